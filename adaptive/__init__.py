@@ -1,0 +1,26 @@
+"""A decision engine for responsive and adaptive surveys."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that the command line starts at once.
+_HOMES = {
+    "InputError": "adaptive.errors",
+    "Study": "adaptive.study",
+    "bias_indices": "adaptive.indicators",
+    "fay_herriot": "adaptive.areas",
+    "r_indicator": "adaptive.indicators",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'adaptive' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *__all__]

@@ -1,0 +1,33 @@
+"""The command group, and what its commands share."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from adaptive import __version__
+from adaptive.errors import InputError
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            click.echo(f"Error: {error}", err=True)
+            ctx.exit(2)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__, prog_name="adaptive-survey")
+def app() -> None:
+    """Decide each morning which survey cases to work, how, and which to subsample or stop."""
+
+
+study_folder = click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document and nothing else.")
+
+
+def echo_json(document: Any) -> None:
+    click.echo(json.dumps(document, indent=2, allow_nan=False))

@@ -1,0 +1,125 @@
+"""What was known on the morning of a given day."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from adaptive.dispositions import Disposition
+from adaptive.records import DECISION_COLUMNS, Records, table
+from adaptive.settings import Settings
+
+
+@dataclass(frozen=True)
+class EarlierWave:
+    """A finished wave, in the order of `[[earlier_waves]]`."""
+
+    snapshot: Snapshot
+    settings: Settings
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """Records dated before `as_of`, and the decisions approved up to and including it."""
+
+    as_of: date
+    records: Records
+    decisions: pd.DataFrame
+    earlier_waves: tuple[EarlierWave, ...] = ()
+
+    @classmethod
+    def take(
+        cls,
+        records: Records,
+        settings: Settings,
+        as_of: date,
+        *,
+        decisions: pd.DataFrame | None = None,
+        earlier_waves: tuple[EarlierWave, ...] = (),
+    ) -> Snapshot:
+        """Hide all that lay in the future, category levels included."""
+        morning = np.datetime64(as_of, "s")
+        calls = _rows(records.calls, records.calls["day"].to_numpy() < morning)
+        answered = records.responses["day"].to_numpy() < morning
+        responses = _rows(records.responses, answered)
+        covariates = records.covariates
+        if settings.frame.observed:
+            seen = np.zeros(len(records.cases), bool)
+            seen[calls["case"]] = seen[responses["case"]] = True
+            covariates = covariates.assign(**{name: covariates[name].where(seen) for name in settings.frame.observed})
+        known = replace(
+            records,
+            covariates=_without_unused_levels(covariates),
+            calls=_without_unused_levels(calls),
+            responses=responses,
+            answers=_rows(records.answers, answered),
+            held=_rows(records.held, records.held["day"].to_numpy() < morning),
+        )
+        decisions = table(DECISION_COLUMNS) if decisions is None else decisions
+        return cls(as_of, known, _rows(decisions, decisions["day"].to_numpy() <= morning), earlier_waves)
+
+    @property
+    def size(self) -> int:
+        return len(self.records.cases)
+
+    @cached_property
+    def weight(self) -> np.ndarray:
+        return self.records.cases["weight"].to_numpy(float)
+
+    @cached_property
+    def status(self) -> np.ndarray:
+        """Each case's Disposition, from its calls and its row in the responses."""
+        calls, responses = self.records.calls, self.records.responses
+        stated = responses["status"].to_numpy()
+        answered = responses["case"].to_numpy()[stated < 0]
+        case = np.concatenate([calls["case"].to_numpy(), answered])
+        result = np.concatenate([calls["result"].to_numpy(), np.full(len(answered), Disposition.INTERVIEW, np.int8)])
+        day = np.concatenate([calls["day"].to_numpy(), responses["day"].to_numpy()[stated < 0]])
+
+        # Each assignment overrules those before it, and within one the last row of a case wins.
+        status = np.full(self.size, Disposition.UNTOUCHED, np.int8)
+        status[case] = Disposition.UNKNOWN
+        known = result != Disposition.UNKNOWN
+        status[case[known]] = result[known]
+        for lasting in (Disposition.REFUSAL, Disposition.PARTIAL, Disposition.OPT_OUT):
+            status[case[result == lasting]] = lasting
+        final = np.flatnonzero((result == Disposition.INTERVIEW) | (result == Disposition.INELIGIBLE))
+        # A call may be dated before the one it follows; the order of calls decides, and dates place the responses.
+        latest_day = pd.Series(day[final]).groupby(case[final]).cummax().to_numpy()
+        final = final[day[final] >= np.where(final < len(calls), day[final], latest_day)]
+        status[case[final]] = result[final]
+        status[responses["case"].to_numpy()[stated >= 0]] = stated[stated >= 0]
+        return status
+
+    @cached_property
+    def responded(self) -> np.ndarray:
+        return self.status == Disposition.INTERVIEW
+
+    @cached_property
+    def answers(self) -> dict[str, np.ndarray]:
+        """Each outcome for every case; NaN unless the case is a respondent who answered that item."""
+        case = self.records.responses["case"].to_numpy()
+        columns = {}
+        for name, values in self.records.answers.items():
+            column = np.full(self.size, np.nan)
+            column[case] = values.to_numpy(float)
+            columns[str(name)] = np.where(self.responded, column, np.nan)
+        return columns
+
+
+def _rows(frame: pd.DataFrame, keep: np.ndarray) -> pd.DataFrame:
+    return frame if keep.all() else frame[keep].reset_index(drop=True)
+
+
+def _without_unused_levels(frame: pd.DataFrame) -> pd.DataFrame:
+    trimmed = {}
+    for name, values in frame.items():
+        if isinstance(values.dtype, pd.CategoricalDtype):
+            used = np.bincount(values.array.codes + np.int64(1), minlength=len(values.array.categories) + 1)[1:] > 0
+            if not used.all():
+                trimmed[str(name)] = values.cat.set_categories(values.array.categories[used])
+    return frame.assign(**trimmed) if trimmed else frame

@@ -1,0 +1,72 @@
+"""The checked tables that intake produces and everything else reads.
+
+A case is known by its position in `Records.cases`. Days are `datetime64[s]` at midnight, and times are local.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+CALL_COLUMNS = {
+    "case": "int32",
+    "day": "datetime64[s]",  # always set: undated calls have taken a neighbour's date
+    "time": "datetime64[s]",  # NaT where the clock time is not known
+    "result": "int8",  # a Disposition
+    "mode": "int8",  # position in Settings.modes
+    "interviewer": "category",
+    "cost": "float64",  # NaN where the mode's prices apply
+    "appointment": "datetime64[s]",
+    "contact_point": "category",
+}
+RESPONSE_COLUMNS = {
+    "case": "int32",
+    "day": "datetime64[s]",
+    "status": "int8",  # a Disposition, or -1 where none is given
+}
+HELD_COLUMNS = {"table": "str", "case_id": "str", "day": "datetime64[s]"}
+DECISION_COLUMNS = {
+    "case": "int32",
+    "day": "datetime64[s]",  # the day of the review that proposed it
+    "kind": "str",  # draw | stop | resume | release | treatment | control | override
+    "detail": "str",  # a draw's phase, a treatment's name, an override's action (attempt | hold | stop | clear)
+    "probability": "float64",  # of being chosen, for a draw, a treatment or the control group
+    "chosen": "bool",  # kept in the draw, given the treatment, put in the control group
+    "mode": "str",  # what an override asks for, if anything
+    "window": "str",
+    "reason": "str",
+}
+
+
+def table(columns: dict[str, str], **values: Any) -> pd.DataFrame:
+    """Build one of the tables above. Columns that are left out are blank."""
+    given = pd.DataFrame(values)
+    blank = {"bool": False, "int8": -1, "int32": -1}
+    return pd.DataFrame(
+        {
+            name: given[name].astype(dtype) if name in given else pd.Series(blank.get(dtype), given.index, dtype)
+            for name, dtype in columns.items()
+        }
+    )
+
+
+@dataclass(frozen=True)
+class Records:
+    """All that has been taken in, whatever its date. Row order in the user's files leaves no trace here."""
+
+    # case_id (text), weight, and the categories stratum (never blank), cluster and interviewer (blank if not given).
+    cases: pd.DataFrame
+    # A row a case; each column is float or category, under the user's name.
+    covariates: pd.DataFrame
+    # CALL_COLUMNS, sorted by case and then in the order in which the calls were made.
+    calls: pd.DataFrame
+    # RESPONSE_COLUMNS, at most one row a case, sorted by case.
+    responses: pd.DataFrame
+    # A row for each row of `responses`, a float column for each outcome: NaN if unanswered, 0 or 1 if binary.
+    answers: pd.DataFrame
+    # A row a case: the columns of Settings.frame_columns(), as categories of text.
+    labels: pd.DataFrame = field(default_factory=pd.DataFrame)
+    # Calls and responses whose case is not in the frame yet.
+    held: pd.DataFrame = field(default_factory=lambda: table(HELD_COLUMNS))
+    notices: tuple[str, ...] = ()
+    revision: int = 0

@@ -1,0 +1,5 @@
+"""The keys of study.toml, checked."""
+
+from adaptive.settings.study import Settings
+
+__all__ = ["Settings"]

@@ -1,0 +1,1 @@
+"""Decision rules: arrays in, decisions out."""
