@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from adaptive.dispositions import Disposition
+from adaptive.fieldwork.selection import Selection, fingerprints, lots, selection
 from adaptive.records import DECISION_COLUMNS, Records, table
 from adaptive.settings import Settings
 
@@ -109,6 +110,42 @@ class Snapshot:
             column[case] = values.to_numpy(float)
             columns[str(name)] = np.where(self.responded, column, np.nan)
         return columns
+
+    @cached_property
+    def last_worked(self) -> np.ndarray:
+        """The day of each case's latest call; NaT if it has none."""
+        calls = self.records.calls
+        latest = np.full(self.size, np.datetime64("NaT", "s")).view(np.int64)
+        np.maximum.at(latest, calls["case"].to_numpy(), calls["day"].to_numpy("datetime64[s]").view(np.int64))
+        return latest.view("datetime64[s]")
+
+    @cached_property
+    def selection(self) -> Selection:
+        return selection(self.decisions, self.last_worked, self.responded)
+
+    @property
+    def subsampling(self) -> np.ndarray:
+        """Each case's subsampling weight: 0 if it was dropped, else the inverse of its chance of being kept."""
+        return self.selection.factor
+
+    @cached_property
+    def stopped(self) -> np.ndarray:
+        """Cases under an approved stop by score that was neither lifted nor overtaken by a later call."""
+        since = np.full(self.size, np.datetime64("NaT", "s"))
+        if len(self.decisions):
+            kind, day = self.decisions["kind"].to_numpy(object), self.decisions["day"].to_numpy("datetime64[s]")
+            rows = np.flatnonzero((kind == "stop") | (kind == "resume"))
+            rows = rows[np.argsort(day[rows], kind="stable")]
+            since[self.decisions["case"].to_numpy()[rows]] = np.where(kind[rows] == "stop", day[rows], since[:1])
+        return ~np.isnat(since) & ~(self.last_worked >= since)
+
+    def lots(self, seed: int, purpose: str) -> np.ndarray:
+        """Each case's permanent uniform random number for this purpose."""
+        return lots(self._fingerprints, seed, purpose)
+
+    @cached_property
+    def _fingerprints(self) -> np.ndarray:
+        return fingerprints(self.records.cases["case_id"])
 
 
 def _rows(frame: pd.DataFrame, keep: np.ndarray) -> pd.DataFrame:

@@ -1,0 +1,127 @@
+"""Call rows as the models see them: bursts merged, and late answers credited to the attempt that brought them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from adaptive.dispositions import Disposition
+from adaptive.fieldwork.snapshot import Snapshot
+from adaptive.settings import Settings
+from adaptive.settings.protocol import WEEKDAYS
+
+_LONGEST_DELAY = 30  # days; an invitation older than this has failed
+_USUAL_DELAY = 3.0  # days, until this study's own answers say otherwise
+
+
+@dataclass(frozen=True)
+class Attempts:
+    """One row an attempt, sorted by case and then by order. Days count from 1970-01-01."""
+
+    case: np.ndarray
+    day: np.ndarray
+    mode: np.ndarray
+    window: np.ndarray  # position in Settings.windows, or -1
+    interviewer: np.ndarray  # position in `interviewers`, or -1
+    result: np.ndarray  # as recorded at the time
+    outcome: np.ndarray  # the same, but for interviews that came in afterwards
+    matured: np.ndarray  # the share of an invitation's answers that would have arrived by now
+    interviewers: list[str]
+
+    @classmethod
+    def of(cls, snapshot: Snapshot, settings: Settings) -> Attempts:
+        calls = snapshot.records.calls
+        case, mode = calls["case"].to_numpy(np.intp), calls["mode"].to_numpy(np.intp)
+        time, result = calls["time"].to_numpy("datetime64[s]"), calls["result"].to_numpy()
+        begins = np.ones(len(case), bool)
+        redial = np.abs(np.diff(time)) <= np.timedelta64(int(settings.burst_minutes * 60), "s")
+        begins[1:] = ~(redial & (np.diff(case) == 0) & (np.diff(mode) == 0) & (settings.burst_minutes > 0))
+        first = np.flatnonzero(begins)
+        if len(first) < len(case):
+            # A burst's result is its interview, else its last result that says more than "nobody answered".
+            burst, merged = np.cumsum(begins) - 1, result[first]
+            said = result < Disposition.UNKNOWN
+            for telling in (said, said & (result != Disposition.NONCONTACT), result == Disposition.INTERVIEW):
+                merged[burst[telling]] = result[telling]
+            result = merged
+        case, mode = case[first], mode[first]
+        day = calls["day"].to_numpy("datetime64[s]").view(np.int64)[first] // 86400
+        outcome, matured = _credit_answers(snapshot, settings, case, day, mode, result)
+        who = calls["interviewer"].array
+        window = window_of(time[first], settings)
+        names = [str(name) for name in who.categories.tolist()]
+        return cls(case, day, mode, window, who.codes.astype(np.intp)[first], result, outcome, matured, names)
+
+
+def day_number(day: object) -> int:
+    return int(np.array(day, "datetime64[D]").view(np.int64))
+
+
+def window_of(time: np.ndarray, settings: Settings) -> np.ndarray:
+    """The first window that holds each local time, or -1. A window may run past midnight."""
+    week = np.full((7, 1440), -1, np.intp)
+    for place, window in reversed(list(enumerate(settings.windows.values()))):
+        opens, closes = (clock.hour * 60 + clock.minute for clock in (window.opens, window.closes))
+        minutes = opens + np.arange((closes - opens - 1) % 1440 + 1)
+        for day in window.days:
+            week.flat[(WEEKDAYS.index(day) * 1440 + minutes) % week.size] = place
+    since_monday = (time.astype("datetime64[s]").view(np.int64) // 60 + 3 * 1440) % week.size
+    return np.where(np.isnat(time), -1, week.ravel()[since_monday])
+
+
+def call_costs(snapshot: Snapshot, settings: Settings) -> np.ndarray:
+    """What each call row cost: its own figure, else its mode's prices."""
+    calls, modes = snapshot.records.calls, settings.modes.values()
+    mode, stated = calls["mode"].to_numpy(), calls["cost"].to_numpy()
+    priced = np.array([m.attempt_cost for m in modes])[mode]
+    priced += np.array([m.interview_cost for m in modes])[mode] * (calls["result"].to_numpy() == Disposition.INTERVIEW)
+    return np.where(np.isnan(stated), priced, stated)
+
+
+def spent(snapshot: Snapshot, settings: Settings, attempts: Attempts) -> float:
+    """Money used so far, with the interviews that came in without a call row."""
+    credited = attempts.mode[attempts.outcome != attempts.result]
+    prices = np.array([mode.interview_cost for mode in settings.modes.values()])
+    return float(call_costs(snapshot, settings).sum() + prices[credited].sum())
+
+
+def _credit_answers(
+    snapshot: Snapshot, settings: Settings, case: np.ndarray, day: np.ndarray, mode: np.ndarray, result: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    invitation = ~np.array([m.interviewer_led for m in settings.modes.values()])[mode]
+    responses = snapshot.records.responses
+    answered_on = np.full(snapshot.size, day_number(snapshot.as_of))
+    answered_on[responses["case"].to_numpy()] = responses["day"].to_numpy("datetime64[D]").view(np.int64)
+
+    # The attempt behind an answer: its interview call, else the last invitation, else the last attempt.
+    source = np.full(snapshot.size, -1)
+    in_time = day <= answered_on[case]
+    for rows in (in_time, in_time & invitation, result == Disposition.INTERVIEW):
+        source[case[rows]] = np.flatnonzero(rows)
+    credited = source[snapshot.responded & (source >= 0)]
+    outcome, matured = result.copy(), np.ones(len(case))
+    outcome[credited] = Disposition.INTERVIEW
+
+    if invitation.any():
+        age = np.minimum(day_number(snapshot.as_of) - 1 - day, _LONGEST_DELAY)
+        answers = credited[invitation[credited]]
+        on_the_row = result[answers] == Disposition.INTERVIEW
+        delay = np.where(on_the_row, 0, np.clip(answered_on[case[answers]] - day[answers], 0, age[answers]))
+        arrived = _arrived_by(delay, age[answers])
+        # Where the invitation's own row records the answer, there is nothing to wait for.
+        at_once = on_the_row.sum() / (len(answers) + 0.1)
+        last = source[(source >= 0) & ~snapshot.responded]
+        last = last[invitation[last]]
+        matured[last] = at_once + (1 - at_once) * arrived[age[last]]
+    return outcome, matured
+
+
+def _arrived_by(delay: np.ndarray, age: np.ndarray) -> np.ndarray:
+    """P(delay <= d), from answers that could only be seen if delay <= age (the product-limit in reverse time)."""
+    days = np.arange(_LONGEST_DELAY + 1)
+    usual = (_USUAL_DELAY / (_USUAL_DELAY + 1)) ** days
+    exactly = np.bincount(delay, minlength=len(days))
+    at_risk = np.cumsum(exactly) - np.cumsum(np.bincount(age + 1, minlength=len(days) + 1))[:-1]
+    hazard = (exactly + 5 * usual / np.cumsum(usual)) / (at_risk + 5)
+    return np.append(np.cumprod(1 - hazard[:0:-1])[::-1], 1.0)

@@ -1,0 +1,1 @@
+"""Statistical models, as pure functions that return frozen results."""

@@ -1,0 +1,128 @@
+"""The hazard's model matrix, kept in factors so that no case-level column is repeated for each attempt."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from adaptive.models.penalised import gram
+from adaptive.models.posterior import Information
+
+
+@dataclass(frozen=True)
+class Factor:
+    """Random intercepts: each attempt's level, with `size` standing for none."""
+
+    level: np.ndarray
+    size: int
+
+    def total(self, values: np.ndarray) -> np.ndarray:
+        return np.bincount(self.level, values, self.size + 1)[:-1] if self.size else np.zeros(0)
+
+
+@dataclass(frozen=True)
+class AttemptDesign:
+    """An attempt's logit is the sum of four parts, whose coefficients come in this order.
+
+    1. Its history's row of `features`.
+    2. Its case's row of `covariates`, once for each block of slopes. A block counts by its `loading` in the
+       attempt's context (mode, window, first attempt or not), and only the columns `known` in that context count.
+    3. and 4. Its levels of the two factors, the one with more levels last.
+    """
+
+    features: np.ndarray  # histories x features
+    context: np.ndarray  # of each history
+    covariates: np.ndarray  # cases x columns
+    loading: np.ndarray  # contexts x blocks
+    known: np.ndarray  # contexts x columns
+    case: np.ndarray  # of each attempt, sorted
+    pattern: np.ndarray  # each attempt's history
+    narrow: Factor
+    wide: Factor
+
+    def split(self, coefficients: np.ndarray) -> list[np.ndarray]:
+        sizes = [self.features.shape[1], self.loading.shape[1] * self.covariates.shape[1], self.narrow.size]
+        return np.split(coefficients, np.cumsum(sizes))
+
+    def linear(self, coefficients: np.ndarray) -> np.ndarray:
+        history, slopes, *effects = self.split(coefficients)
+        by_context = self.loading @ slopes.reshape(self.loading.shape[1], -1) * self.known
+        logit = (self.features @ history)[self.pattern]
+        logit += (by_context @ self.covariates.T).ravel()[self._cell]
+        for factor, effect in zip((self.narrow, self.wide), effects, strict=True):
+            if factor.size:
+                logit += np.append(effect, 0.0)[factor.level]
+        return logit
+
+    def score(self, residual: np.ndarray) -> np.ndarray:
+        history = np.bincount(self.pattern, residual, len(self.features)) @ self.features
+        slopes = self._fold(self._by_cell(residual) @ self.covariates)
+        return np.concatenate([history, slopes, self.narrow.total(residual), self.wide.total(residual)])
+
+    def information(self, weight: np.ndarray) -> Information:
+        contexts, columns = self.known.shape
+        grams = np.zeros((contexts, columns, columns))
+        for context, by_case in enumerate(self._by_cell(weight)):
+            cases = np.flatnonzero(by_case)
+            grams[context] = gram(self.covariates, by_case[cases], cases) * np.outer(*[self.known[context]] * 2)
+        pairs = self.loading[:, :, None] * self.loading[:, None, :]
+        slopes = np.tensordot(pairs, grams, (0, 0)).transpose(0, 2, 1, 3).reshape(2 * [pairs.shape[1] * columns])
+
+        by_pattern = self._sums(weight, self.pattern, len(self.features))
+        mixed = np.zeros((self.features.shape[1], contexts, columns))
+        for context, patterns in enumerate(self._patterns_by_context):
+            mixed[:, context] = self.features[patterns].T @ by_pattern[patterns]
+        across = self._fold(mixed)
+        history = gram(self.features, np.bincount(self.pattern, weight, len(self.features)))
+        dense = np.block([[history, across], [across.T, slopes]])
+
+        wide = self._against_fixed(self.wide, weight, len(dense))
+        if self.narrow.size:
+            narrow = self._against_fixed(self.narrow, weight, len(dense))
+            dense = np.block([[dense, narrow.T], [narrow, np.diag(self.narrow.total(weight))]])
+            shape = (self.wide.size + 1, self.narrow.size + 1)
+            crossed = np.bincount(self.wide.level * shape[1] + self.narrow.level, weight, shape[0] * shape[1])
+            wide = np.hstack([wide, crossed.reshape(shape)[:-1, :-1]])
+        return Information(dense, wide, self.wide.total(weight))
+
+    @cached_property
+    def _attempt_context(self) -> np.ndarray:
+        return self.context[self.pattern]
+
+    @cached_property
+    def _cell(self) -> np.ndarray:
+        return self._attempt_context * len(self.covariates) + self.case
+
+    @cached_property
+    def _case_starts(self) -> np.ndarray:
+        return np.append(0, np.cumsum(np.bincount(self.case, minlength=len(self.covariates))))
+
+    @cached_property
+    def _patterns_by_context(self) -> list[np.ndarray]:
+        return [np.flatnonzero(self.context == context) for context in range(len(self.known))]
+
+    def _by_cell(self, values: np.ndarray) -> np.ndarray:
+        shape = len(self.known), len(self.covariates)
+        return np.bincount(self._cell, values, shape[0] * shape[1]).reshape(shape)
+
+    def _sums(self, weight: np.ndarray, label: np.ndarray, labels: int) -> np.ndarray:
+        """Weighted sums of the attempts' covariates under each label."""
+        shape = labels, len(self.covariates)
+        return sparse.csc_array((weight, label, self._case_starts), shape=shape) @ self.covariates
+
+    def _fold(self, by_context: np.ndarray) -> np.ndarray:
+        """From (..., contexts, columns) to (..., blocks * columns)."""
+        folded = self.loading.T @ (by_context * self.known)
+        return folded.reshape(*folded.shape[:-2], folded.shape[-2] * folded.shape[-1])
+
+    def _against_fixed(self, factor: Factor, weight: np.ndarray, width: int) -> np.ndarray:
+        if not factor.size:
+            return np.zeros((0, width))
+        contexts, columns = self.known.shape
+        levels = factor.size + 1
+        slopes = self._sums(weight, factor.level * contexts + self._attempt_context, levels * contexts)
+        history = sparse.coo_array((weight, (factor.level, self.pattern)), shape=(levels, len(self.features)))
+        return np.hstack([history @ self.features, self._fold(slopes.reshape(levels, contexts, columns))])[:-1]

@@ -1,0 +1,213 @@
+"""Fit a generalised linear model with Gaussian priors, and learn the priors' scales from the marginal likelihood."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+import numpy as np
+from scipy import sparse
+
+from adaptive.models.posterior import Covariance, Information, Posterior, Prior
+
+Family = Literal["binary", "normal", "gamma"]
+_CHUNK = 4096  # rows that stay in the processor's cache
+
+
+class Design(Protocol):
+    """A model matrix D, which need never be formed."""
+
+    def linear(self, coefficients: np.ndarray) -> np.ndarray:
+        """D b"""
+
+    def score(self, residual: np.ndarray) -> np.ndarray:
+        """D' r"""
+
+    def information(self, weight: np.ndarray) -> Information:
+        """D' diag(w) D"""
+
+
+def expit(logit: np.ndarray) -> np.ndarray:
+    # numpy's tanh is vectorised, and so several times faster than scipy.special.expit.
+    return 0.5 + 0.5 * np.tanh(0.5 * logit)
+
+
+def gram(matrix: np.ndarray, weight: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
+    """X' diag(w) X, over all rows or the given ones, without a copy of X."""
+    total, root = np.zeros((matrix.shape[1],) * 2), np.sqrt(weight)[:, None]
+    for start in range(0, len(weight), _CHUNK):
+        part = slice(start, start + _CHUNK)
+        scaled = (matrix[part] if rows is None else matrix[rows[part]]) * root[part]
+        total += scaled.T @ scaled
+    return total
+
+
+@dataclass(frozen=True)
+class Regression:
+    """A plain matrix, and random intercepts for `group` (-1 for a row in none)."""
+
+    matrix: np.ndarray
+    group: np.ndarray | None = None
+    groups: int = 0
+
+    def take(self, rows: np.ndarray) -> Regression:
+        return Regression(self.matrix[rows], None if self.group is None else self.group[rows], self.groups)
+
+    def linear(self, coefficients: np.ndarray) -> np.ndarray:
+        width = self.matrix.shape[1]
+        fixed = self.matrix @ coefficients[:width]
+        return fixed if self.group is None else fixed + np.append(coefficients[width:], 0.0)[self.group]
+
+    def score(self, residual: np.ndarray) -> np.ndarray:
+        return np.concatenate([residual @ self.matrix, self._by_group(residual)])
+
+    def information(self, weight: np.ndarray) -> Information:
+        cross = np.zeros((0, self.matrix.shape[1]))
+        if self.group is not None:
+            members = (weight, self.group + 1, np.arange(len(weight) + 1))
+            cross = (sparse.csc_array(members, shape=(self.groups + 1, len(weight))) @ self.matrix)[1:]
+        return Information(gram(self.matrix, weight), cross, self._by_group(weight))
+
+    def prediction_variance(self, covariance: Covariance) -> np.ndarray:
+        """The posterior variance of each row's linear predictor."""
+        matrix, own = self.matrix, np.zeros(1)
+        if self.group is not None:
+            matrix = matrix - covariance.transfer[self.group] * (self.group >= 0)[:, None]
+            own = np.append(1 / covariance.diagonal, 0.0)[self.group]
+        carried = matrix @ covariance.root.T
+        return np.einsum("ij,ij->i", carried, carried) + own
+
+    def _by_group(self, values: np.ndarray) -> np.ndarray:
+        return np.zeros(0) if self.group is None else np.bincount(self.group + 1, values, self.groups + 1)[1:]
+
+
+def fit(
+    design: Design,
+    y: np.ndarray,
+    prior: Prior,
+    family: Family,
+    *,
+    weight: np.ndarray | None = None,
+    start: np.ndarray | None = None,
+    tolerance: float = 2e-3,
+) -> Posterior:
+    """Find the posterior mode by Newton's method, and the scales by average-information REML on its working model.
+
+    The links are logit, identity and log. `start` (coefficients, then log scales) changes only the time taken:
+    the search ends when no coefficient would move by `tolerance` posterior sd, and no log scale by `tolerance`.
+    Breslow and Clayton (1993); Gilmour, Thompson and Cullis (1995).
+    """
+    size = len(prior.mean)
+    weight = np.ones(len(y)) if weight is None else weight
+    mean, log_scale = (prior.mean, np.zeros(len(prior.components))) if start is None else np.split(start, [size])
+    state = _State.at(mean, design, y, weight, family)
+    # Only the logit link has working weights that change.
+    constant = None if family == "binary" else design.information(weight)
+    dispersion = 1.0 if constant is None else _dispersion(state, weight, 0.0)
+
+    for _ in range(60):
+        information = design.information(state.curvature) if constant is None else constant / dispersion
+        score = state.score / dispersion
+        covariance, step, log_scale, moved = _working_model(information, score, state.mean, prior, log_scale, tolerance)
+        precision = prior.precision(log_scale)
+        distance = np.sqrt(abs(step @ (score + _pull(prior, precision, state.mean))))
+        if distance < tolerance and moved < tolerance:
+            break
+        state = _climb(state, step, prior, precision, dispersion)
+        if constant is not None:
+            dispersion = _dispersion(state, weight, size - precision @ covariance.variances, dispersion)
+        elif distance < 10:
+            # Near the mode the information hardly changes, and a step that reuses it costs a fraction of a new one.
+            step = covariance @ (state.score + _pull(prior, precision, state.mean))
+            state, step = _climb(state, step, prior, precision, 1.0), np.zeros(size)
+            if distance < 30 * tolerance and moved < 2 * tolerance:
+                break
+    else:
+        step = np.zeros(size)
+    return Posterior(prior, state.mean + step, covariance, log_scale, dispersion, information)
+
+
+@dataclass(frozen=True)
+class _State:
+    """The likelihood at one value of the coefficients, for unit dispersion."""
+
+    mean: np.ndarray
+    log_likelihood: float
+    residual: np.ndarray
+    curvature: np.ndarray
+    score: np.ndarray
+    data: tuple[Design, np.ndarray, np.ndarray, Family]
+
+    @classmethod
+    def at(cls, mean: np.ndarray, design: Design, y: np.ndarray, weight: np.ndarray, family: Family) -> _State:
+        linear, curvature = design.linear(mean), weight
+        if family == "binary":
+            chance = expit(np.clip(linear, -30, 30))
+            residual, curvature = y - chance, weight * chance * (1 - chance)
+            each = np.log(1 - np.abs(residual))
+        elif family == "gamma":
+            residual = y * np.exp(-np.clip(linear, -30, 30)) - 1
+            each = -residual - linear
+        else:
+            residual = y - linear
+            each = -0.5 * residual**2
+        score = design.score(weight * residual)
+        return cls(mean, float(weight @ each), residual, curvature, score, (design, y, weight, family))
+
+
+def _dispersion(state: _State, weight: np.ndarray, parameters: float, before: float = 1.0) -> float:
+    spare = len(weight) - parameters
+    # The floor keeps an outcome that the covariates determine exactly from overwhelming the prior numerically.
+    return max(float(weight @ state.residual**2) / spare, 1e-6) if spare > 0.5 else before
+
+
+def _pull(prior: Prior, precision: np.ndarray, mean: np.ndarray) -> np.ndarray:
+    """The gradient of the log prior."""
+    gradient = precision * (prior.mean - mean)
+    if prior.borrowed is not None:
+        matrix, shift = prior.borrowed
+        gradient[: len(shift)] += shift - matrix @ mean[: len(shift)]
+    return gradient
+
+
+def _climb(state: _State, step: np.ndarray, prior: Prior, precision: np.ndarray, dispersion: float) -> _State:
+    """Take the step, halved until the posterior does not fall."""
+    for _ in range(20):
+        trial = _State.at(state.mean + step, *state.data)
+        gain = (trial.log_likelihood - state.log_likelihood) / dispersion
+        # The log prior is quadratic, so its gradient at the midpoint gives its change exactly.
+        if gain + step @ _pull(prior, precision, state.mean + step / 2) > -1e-6:
+            return trial
+        step = step / 2
+    return state
+
+
+def _working_model(
+    information: Information, score: np.ndarray, mean: np.ndarray, prior: Prior, log_scale: np.ndarray, tolerance: float
+) -> tuple[Covariance, np.ndarray, np.ndarray, float]:
+    """Move the scales towards the best for this quadratic likelihood, and give the Newton step at them."""
+    member = prior.component[:, None] == np.arange(len(log_scale))
+    borrowed = None if prior.borrowed is None else prior.borrowed[0]
+    first = None
+    for attempt in range(3):
+        precision = prior.precision(log_scale)
+        covariance = information.plus(precision, borrowed)
+        step = covariance @ (score + _pull(prior, precision, mean))
+        if not len(log_scale):
+            return covariance, step, log_scale, 0.0
+        offset = mean + step - prior.mean
+        pulled = member * (precision * offset)[:, None]
+        carried = covariance @ pulled
+        squares = offset @ pulled
+        slope = squares - (1 - precision * covariance.variances) @ member
+        # The middle term restores curvature that average information misses when a scale heads for zero.
+        curvature = np.diag(2 * squares + 2 * np.maximum(-slope, 0) + prior.spread**-2) - 2 * pulled.T @ carried
+        change = np.clip(np.linalg.solve(curvature, slope - log_scale / prior.spread**2), -1, 1)
+        moved = float(np.abs(change).max())
+        first = moved if first is None else first
+        if moved < max(0.1, tolerance):
+            # A small change of scale moves the mode linearly, which saves a factorisation.
+            return covariance, step + 2 * carried @ change, log_scale + change, first
+        if attempt < 2:
+            log_scale = log_scale + change
+    return covariance, step, log_scale, first or 0.0

@@ -1,0 +1,153 @@
+"""Gaussian priors and posteriors over a model's coefficients.
+
+Coefficients come in two parts. The first `width` may all be correlated. The rest are random intercepts of one
+factor, whose information matrix is diagonal, so they are eliminated and cost time in proportion to their number.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import lapack
+
+
+@dataclass(frozen=True)
+class Term:
+    """Coefficients with independent normal priors. Terms that name the same `component` share a learned scale."""
+
+    names: Sequence[str]
+    sd: float | np.ndarray
+    mean: float | np.ndarray = 0.0
+    component: str | None = None
+
+
+@dataclass(frozen=True)
+class Prior:
+    """coefficient ~ N(mean, (sd * exp(log_scale[component]))^2), and log_scale ~ N(0, spread^2).
+
+    `borrowed` is a Gaussian log likelihood from elsewhere, b'shift - b'precision b / 2, in the first coefficients.
+    """
+
+    names: list[str]
+    mean: np.ndarray
+    sd: np.ndarray
+    component: np.ndarray  # position in `components`, or -1 where sd is fixed
+    components: list[str]
+    spread: float = 1.0
+    borrowed: tuple[np.ndarray, np.ndarray] | None = None  # precision, shift
+
+    @classmethod
+    def of(cls, terms: Sequence[Term], *, spread: float = 1.0) -> Prior:
+        terms = [term for term in terms if len(term.names)]
+        components = list(dict.fromkeys(term.component for term in terms if term.component))
+        sizes = [len(term.names) for term in terms]
+        mean, sd, at = np.empty(sum(sizes)), np.empty(sum(sizes)), 0
+        for term, size in zip(terms, sizes, strict=True):
+            mean[at : at + size], sd[at : at + size] = term.mean, term.sd
+            at += size
+        component = np.repeat([components.index(term.component) if term.component else -1 for term in terms], sizes)
+        return cls([name for term in terms for name in term.names], mean, sd, component, components, spread)
+
+    def precision(self, log_scale: np.ndarray) -> np.ndarray:
+        return (self.sd * np.exp(np.append(log_scale, 0.0))[self.component]) ** -2
+
+
+@dataclass(frozen=True)
+class Information:
+    """A symmetric matrix [[dense, cross'], [cross, diag(diagonal)]]."""
+
+    dense: np.ndarray
+    cross: np.ndarray
+    diagonal: np.ndarray
+
+    def __matmul__(self, vector: np.ndarray) -> np.ndarray:
+        top, bottom = vector[: len(self.dense)], vector[len(self.dense) :]
+        return np.concatenate([self.dense @ top + bottom @ self.cross, self.cross @ top + self.diagonal * bottom])
+
+    def __truediv__(self, divisor: float) -> Information:
+        return Information(self.dense / divisor, self.cross / divisor, self.diagonal / divisor)
+
+    def plus(self, precision: np.ndarray, borrowed: np.ndarray | None = None) -> Covariance:
+        """Add the prior's precision, and invert."""
+        width = len(self.dense)
+        diagonal = self.diagonal + precision[width:]
+        scaled = self.cross / np.sqrt(diagonal)[:, None]
+        reduced = self.dense - scaled.T @ scaled if len(diagonal) else self.dense.copy()
+        reduced.flat[:: width + 1] += precision[:width]
+        if borrowed is not None:
+            reduced[: len(borrowed), : len(borrowed)] += borrowed
+        factor, failed = lapack.dpotrf(reduced.T, lower=True, overwrite_a=True)
+        if failed:
+            raise np.linalg.LinAlgError("the posterior precision is not positive definite")
+        root, _ = lapack.dtrtri(factor, lower=True, overwrite_c=True)
+        return Covariance(root, self.cross / diagonal[:, None], diagonal)
+
+
+@dataclass(frozen=True)
+class Covariance:
+    """The inverse of an Information. The first coefficients have covariance root' root; given them, the
+    random intercepts are independent, with mean -transfer @ coefficients and variance 1 / diagonal."""
+
+    root: np.ndarray
+    transfer: np.ndarray
+    diagonal: np.ndarray
+
+    def __matmul__(self, right: np.ndarray) -> np.ndarray:
+        top, bottom = right[: len(self.root)], right[len(self.root) :]
+        first = self.root.T @ (self.root @ (top - self.transfer.T @ bottom))
+        return np.concatenate([first, (bottom.T / self.diagonal).T - self.transfer @ first])
+
+    @cached_property
+    def variances(self) -> np.ndarray:
+        carried = self.transfer @ self.root.T
+        first = np.einsum("ij,ij->j", self.root, self.root)
+        return np.concatenate([first, 1 / self.diagonal + np.einsum("ij,ij->i", carried, carried)])
+
+    def noise(self, rng: np.random.Generator, draws: int) -> np.ndarray:
+        """Zero-mean draws, one a column."""
+        first = self.root.T @ rng.standard_normal((len(self.root), draws))
+        own = rng.standard_normal((len(self.diagonal), draws)) / np.sqrt(self.diagonal)[:, None]
+        return np.concatenate([first, own - self.transfer @ first])
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """The Laplace approximation at the variance components' most probable values."""
+
+    prior: Prior
+    mean: np.ndarray
+    covariance: Covariance
+    log_scale: np.ndarray
+    dispersion: float
+    information: Information = field(repr=False)  # of the likelihood alone
+
+    @property
+    def sd(self) -> np.ndarray:
+        return np.sqrt(self.covariance.variances)
+
+    @property
+    def effective_parameters(self) -> float:
+        return float(len(self.mean) - self.prior.precision(self.log_scale) @ self.covariance.variances)
+
+    def draws(self, rng: np.random.Generator, draws: int) -> np.ndarray:
+        return self.mean[:, None] + self.covariance.noise(rng, draws)
+
+    def saved(self, label: str) -> dict[str, np.ndarray]:
+        """Named arrays, from which `starting_point` resumes."""
+        return {
+            f"{label}.names": np.array([*self.prior.names, *self.prior.components], dtype=str),
+            f"{label}.mean": np.concatenate([self.mean, self.log_scale]),
+            f"{label}.sd": self.sd,
+        }
+
+
+def starting_point(prior: Prior, saved: dict[str, np.ndarray] | None, label: str) -> np.ndarray:
+    """An earlier stage's coefficients and log scales, matched by name; the prior's for those that are new."""
+    fresh = np.concatenate([prior.mean, np.zeros(len(prior.components))])
+    if not saved or f"{label}.names" not in saved:
+        return fresh
+    known = dict(zip(saved[f"{label}.names"].tolist(), saved[f"{label}.mean"].tolist(), strict=True))
+    return np.array([known.get(*pair) for pair in zip([*prior.names, *prior.components], fresh.tolist(), strict=True)])
