@@ -17,22 +17,36 @@ Class = Literal[
 
 
 class Settings(Section):
-    name: str = "Survey"
-    start: date
-    end: date
-    timezone: str | None = None
-    budget: float | None = Field(None, ge=0)
-    seed: int = Field(0, ge=0)
-    burst_minutes: float = Field(5, ge=0)
-    attempts_per_day: int = Field(1, ge=1)
-    closes: tuple[Class, ...] = ("interview", "refusal", "unable", "ineligible", "opt_out")
-    anchor: str | None = None
+    name: str = Field("Survey", description="The title of the pages.")
+    start: date = Field(description="The first day of fieldwork.")
+    end: date = Field(description="The last day of fieldwork.")
+    timezone: str | None = Field(None, description="Where fieldwork takes place. Required if a time carries a zone.")
+    budget: float | None = Field(
+        None, ge=0, description="Money for all attempts and interviews. Without it, cost times error is minimised."
+    )
+    seed: int = Field(0, ge=0, description="All randomness derives from it.")
+    burst_minutes: float = Field(5, ge=0, description="Redials this close together are one attempt to the models.")
+    attempts_per_day: int = Field(1, ge=1, description="Attempts planned per case and day.")
+    closes: tuple[Class, ...] = Field(
+        ("interview", "refusal", "unable", "ineligible", "opt_out"), description="The classes that end work on a case."
+    )
+    anchor: str | None = Field(None, description="The mode trusted to recruit people whatever their answers.")
 
-    frame: FrameTable
-    calls: CallsTable
-    responses: ResponsesTable | None = None
-    outcomes: dict[str, Outcome] = Field(default_factory=dict)
-    dispositions: dict[Class, Texts]
-    windows: dict[str, Window] = Field(default_factory=dict)
-    modes: dict[str, Mode] = Field(default_factory=lambda: {"call": Mode()}, min_length=1)
-    earlier_waves: tuple[Wave, ...] = ()
+    frame: FrameTable = Field(description="The sample, a row a case. Without it, the cases that have a record.")
+    calls: CallsTable = Field(description="The call records.")
+    responses: ResponsesTable | None = Field(
+        None, description="The answers. Without them the engine plans for balance alone."
+    )
+    outcomes: dict[str, Outcome] = Field(
+        default_factory=dict, description="The key outcomes, by their column in the responses."
+    )
+    dispositions: dict[Class, Texts] = Field(description="Your result codes under each class.")
+    windows: dict[str, Window] = Field(
+        default_factory=dict, description="Calling times to learn about and choose between."
+    )
+    modes: dict[str, Mode] = Field(
+        default_factory=lambda: {"call": Mode()},
+        min_length=1,
+        description="The modes, in the order of the usual protocol.",
+    )
+    earlier_waves: tuple[Wave, ...] = Field((), description="Finished waves to learn from.")

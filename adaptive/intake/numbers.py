@@ -1,0 +1,103 @@
+"""Numbers as they are written in different countries. The whole column settles the decimal mark."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from adaptive.intake.table import Column, TextTable, is_no_value, mask
+
+_NOTATION = {
+    ".": r"^[-+]?((\d+|[1-9]\d{0,2}(,\d{2,3})*,\d{3})(\.\d*)?|\.\d+)([eE][-+]?\d{1,2})?$",
+    ",": r"^[-+]?((\d+|[1-9]\d{0,2}(\.\d{3})+)(,\d*)?|,\d+)([eE][-+]?\d{1,2})?$",
+}
+_OTHER_MARK = {".": ",", ",": "."}
+_LARGEST = 1e100  # squares of anything larger would overflow
+
+
+def parse_numbers(table: TextTable, name: str, *, decimal: str | None = None) -> np.ndarray:
+    """A column as floats, NaN where blank. Anything else that is not a number is an error."""
+    return as_floats(plain_numbers(table, name, decimal=decimal))
+
+
+def plain_numbers(table: TextTable, name: str, *, decimal: str | None = None) -> Column:
+    """A column rewritten with a decimal point and no grouping."""
+    column = table.column(name)
+    if decimal != "," and table.separator != ";" and _all_plain(column.levels):
+        return column
+    text, blank = _tidy(column.levels), is_no_value(column.levels)
+    fits = {mark: _fits(text, mark) | blank for mark in _NOTATION}
+    mark = decimal or max(fits, key=lambda mark: fits[mark][column.codes].sum())
+    remedy = "Correct the value, or list it under `missing` in study.toml if it means that there is none."
+    table.refuse(name, column, ~fits[mark], "a number", remedy)
+    marked = mask(pc.match_substring_regex(text, "[.,]")) & ~blank
+    if not decimal and fits["."].all() and fits[","].all() and marked.any():
+        mark = _settle_mark(table, name, column, marked)
+    plain = pc.replace_substring(pc.replace_substring(text, _OTHER_MARK[mark], ""), ",", ".")
+    plain = pc.if_else(blank, "", plain)
+    table.refuse(name, column, np.abs(_floats(plain)) > _LARGEST, "a usable number", remedy)
+    return column.respelled(plain)
+
+
+def looks_numeric(column: Column) -> bool:
+    """Whether every value is a number and none has the leading zero of a code."""
+    text, blank = _tidy(column.levels), is_no_value(column.levels)
+    numeric = any((_fits(text, mark) | blank).all() for mark in _NOTATION)
+    return numeric and not pc.any(pc.match_substring_regex(text, r"^0\d")).as_py()
+
+
+def as_floats(column: Column) -> np.ndarray:
+    """The values of a column that `plain_numbers` wrote."""
+    return _floats(column.levels)[column.codes]
+
+
+def _floats(levels: pa.StringArray) -> np.ndarray:
+    present = pc.if_else(pc.equal(levels, ""), pa.scalar(None, pa.string()), levels)
+    return present.cast(pa.float64()).to_numpy(zero_copy_only=False)
+
+
+def _all_plain(levels: pa.StringArray) -> bool:
+    try:
+        values = _floats(levels)
+    except pa.ArrowInvalid:
+        return False
+    return bool(
+        (~(np.abs(values) <= _LARGEST)).sum() == (pc.index(levels, "").as_py() >= 0) and -999999999 not in values
+    )
+
+
+def _tidy(levels: pa.StringArray) -> pa.StringArray:
+    """Remove currency and percent signs and grouping by spaces, and write a negative number with a leading minus."""
+    if not pc.any(pc.match_substring_regex(levels, r"[^\d.,-]|\d-")).as_py():
+        return levels
+    text = pc.replace_substring(pc.utf8_normalize(levels, "NFKC"), "\u2212", "-")
+    text = pc.replace_substring_regex(text, r" ?[$€£¥%] ?", "")
+    text = pc.replace_substring_regex(text, "[ '\u2019](\\d{3})", r"\1")
+    return pc.replace_substring_regex(text, r"^\((.+)\)$|^([^-]+)-$", r"-\1\2")
+
+
+def _fits(text: pa.StringArray, mark: str) -> np.ndarray:
+    return mask(pc.match_substring_regex(text, _NOTATION[mark]))
+
+
+def _settle_mark(table: TextTable, name: str, column: Column, marked: np.ndarray) -> str:
+    """Decide what 1,234 or 1.234 means, from the file's other columns and its separator."""
+    example = column.levels.filter(marked)[0].as_py()
+    seen = "." if "." in example else ","
+    if seen == "." and table.separator is None:
+        return "."
+    evidence = set()
+    for other in table.columns.values():
+        text, blank = _tidy(other.levels), is_no_value(other.levels)
+        fitting = [mark for mark in _NOTATION if (_fits(text, mark) | blank).all()]
+        evidence.update(fitting if len(fitting) == 1 else ())
+    if len(evidence) == 1:
+        return evidence.pop()
+    if seen == ("," if table.separator == ";" else "."):
+        return seen
+    if table.separator == "," and (~marked & ~is_no_value(column.levels)).any():
+        return "."
+    raise table.error(
+        marked[column.codes],
+        f"in column {name!r}, the {seen!r} of {example!r} could mark decimals or thousands. "
+        'Set decimal = "." or decimal = "," for this table in study.toml.',
+    )

@@ -1,0 +1,198 @@
+"""A table as text, whatever file it came from."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from adaptive.errors import InputError, suggestion
+from adaptive.intake.problems import InvalidRecords, Problem
+from adaptive.spelling import fold, fold_name
+
+ATTEMPT = "{n}"  # stands for the attempt's number in a column's name
+
+# What statistics packages, spreadsheets and survey systems write for "no value". These are blank among numbers and
+# times, and among codes unless study.toml lists them: NA may well mean "no answer".
+NO_VALUE = ("", "na", "n/a", "#n/a", "nan", "nat", "<na>", "null", "#null!", "none", ".", "-", "--", "##n/a##",
+            "-999999999", "[not completed]")  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Column:
+    """Text held as its distinct values, so that each is parsed once. A blank cell is the empty string."""
+
+    codes: np.ndarray
+    levels: pa.StringArray
+
+    @classmethod
+    def of(cls, text: pa.Array | pa.ChunkedArray) -> Column:
+        if text.null_count:
+            text = text.fill_null("")
+        encoded = (text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text).dictionary_encode()
+        return cls(encoded.indices.to_numpy(), encoded.dictionary)
+
+    @classmethod
+    def filled(cls, size: int, text: str = "") -> Column:
+        return cls(np.zeros(size, np.int32), pa.array([text] if size else [], pa.string()))
+
+    def respelled(self, levels: pa.StringArray | Sequence[str]) -> Column:
+        """Give each level a new text, merging those that become equal."""
+        levels = levels if isinstance(levels, pa.Array) else pa.array(levels, pa.string())
+        if levels.equals(self.levels):
+            return self
+        merged = Column.of(levels)
+        return Column(merged.codes[self.codes], merged.levels)
+
+    def map(self, spell: Callable[[str], str]) -> Column:
+        return self.respelled([spell(level) for level in self.levels.to_pylist()])
+
+    def take(self, rows: np.ndarray) -> Column:
+        codes = self.codes[rows]
+        used = np.bincount(codes, minlength=len(self.levels)) > 0
+        return Column((np.cumsum(used, dtype=np.int32) - 1)[codes], self.levels.filter(used))
+
+    @property
+    def blank(self) -> np.ndarray:
+        return (pc.binary_length(self.levels).to_numpy() == 0)[self.codes]
+
+    def array(self) -> pa.StringArray:
+        return self.levels.take(self.codes)
+
+    def counts(self) -> dict[str, int]:
+        """How many rows hold each value, the commonest first."""
+        counts = np.bincount(self.codes, minlength=len(self.levels))
+        order = np.argsort(-counts, kind="stable")
+        return dict(zip(self.levels.take(order).to_pylist(), counts[order].tolist(), strict=True))
+
+    def __getitem__(self, row: int) -> str:
+        return self.levels[int(self.codes[row])].as_py()
+
+
+@dataclass(frozen=True)
+class TextTable:
+    """Trimmed text columns, with the line on which each row stands in its file."""
+
+    source: str
+    header: tuple[str, ...]  # every column of the file
+    columns: dict[str, Column]  # those that were read
+    lines: np.ndarray
+    labels: dict[str, dict[str, str]] = field(default_factory=dict)  # SPSS and Stata value labels, by column and code
+    separator: str | None = None  # None unless the file is delimited text
+    ends_cleanly: bool = True  # False if the text's last line has no line break
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def matches(self, name: str) -> list[str]:
+        """The columns called `name`; failing that, those that differ from it only in case, spaces and punctuation."""
+        return [h for h in self.header if h == name] or [h for h in self.header if fold_name(h) == fold_name(name)]
+
+    def find(self, name: str) -> str:
+        """The file's own spelling of a column's name."""
+        found = self.matches(name)
+        if not found:
+            raise InputError(
+                f"{self.source} has no column {name!r}. {suggestion(name, filter(None, self.header))} "
+                "Correct the name in study.toml, or export that column too."
+            )
+        if len(found) > 1:
+            raise InputError(f"{self.source} has {len(found)} columns called {name!r}. Rename or remove all but one.")
+        return found[0]
+
+    def column(self, name: str) -> Column:
+        return self.columns[self.find(name)]
+
+    def labelled(self, name: str) -> Column:
+        """A column with value labels in place of the codes that have one."""
+        labels = self.labels.get(self.find(name))
+        return self.column(name).map(lambda code: labels.get(code, code)) if labels else self.column(name)
+
+    def take(self, rows: np.ndarray) -> TextTable:
+        if rows.dtype == bool and rows.all():
+            return self
+        return replace(self, columns={n: c.take(rows) for n, c in self.columns.items()}, lines=self.lines[rows])
+
+    def without_markers(self, missing: Iterable[str], *, keep: str = "") -> TextTable:
+        """Blank the user's markers of a missing value, given as codes or labels, in every column but `keep`."""
+        markers = {fold(marker) for marker in missing}
+        if not markers:
+            return self
+
+        def blanked(name: str, column: Column) -> Column:
+            labels = self.labels.get(name, {})
+            return column.map(lambda v: "" if fold(v) in markers or (v in labels and fold(labels[v]) in markers) else v)
+
+        spared = self.matches(keep)
+        return replace(self, columns={n: c if n in spared else blanked(n, c) for n, c in self.columns.items()})
+
+    def to_frame(self) -> pd.DataFrame:
+        """The text as a DataFrame indexed by line, with "" for a blank."""
+        frame = pd.DataFrame({name: pd.array(column.array(), dtype="str") for name, column in self.columns.items()})
+        return frame.set_axis(pd.Index(self.lines, name="line"))
+
+    def error(self, rows: np.ndarray, message: str) -> InvalidRecords:
+        """An error that points to the rows of a mask."""
+        lines = np.unique(self.lines[rows])
+        unit = "line" if self.separator else "row"
+        where = ", ".join(map(str, lines[:3])) + (f" and {len(lines) - 3:,} more" if len(lines) > 3 else "")
+        text = f"{self.source}, {unit}{'s' * (len(lines) > 1)} {where}: {message}"
+        return InvalidRecords(Problem(text, self.source, tuple(lines[:100].tolist())))
+
+    def refuse(self, name: str, column: Column, bad_levels: np.ndarray, expected: str, remedy: str) -> None:
+        """Raise an error that quotes the values at fault, if there are any."""
+        if bad_levels.any():
+            found = ", ".join(repr(value[:60]) for value in column.levels.filter(bad_levels)[:4].to_pylist())
+            raise self.error(bad_levels[column.codes], f"column {name!r} holds {found}, not {expected}. {remedy}")
+
+
+def trimmed(text: pa.Array | pa.ChunkedArray) -> Column:
+    column = Column.of(text)
+    return column.respelled(pc.utf8_trim_whitespace(column.levels))
+
+
+def is_no_value(levels: pa.StringArray) -> np.ndarray:
+    return mask(pc.is_in(pc.utf8_lower(levels), pa.array(NO_VALUE)))
+
+
+def mask(flags: pa.Array) -> np.ndarray:
+    return flags.to_numpy(zero_copy_only=False)
+
+
+@cache
+def name_pattern(name: str) -> re.Pattern[str]:
+    """Match the folded names that `name` stands for. With {n}, `|` separates alternatives."""
+    choices = name.split("|") if ATTEMPT in name else [name]
+    return re.compile("|".join(r"(\d+)".join(re.escape(fold_name(p)) for p in c.split(ATTEMPT)) for c in choices))
+
+
+def positions_of(names: Iterable[str] | None, header: Sequence[str]) -> list[int]:
+    """Where the wanted columns stand in a header; with no names, all that have a heading."""
+    if names is None:
+        return [i for i, heading in enumerate(header) if heading]
+    patterns = [name_pattern(name) for name in names]
+    return [i for i, heading in enumerate(header) if heading and any(p.fullmatch(fold_name(heading)) for p in patterns)]
+
+
+def header_row(rows: Sequence[Sequence[str]], names: Sequence[str] | None) -> tuple[tuple[int, int], int]:
+    """Find the header below any titles. Returns how well it fits, and its index.
+
+    It is the row with the most wanted names. Failing that, it is the first to be nearly as full as any other.
+    """
+    filled = [sum(1 for cell in row if cell.strip()) for row in rows]
+    hits = [len(positions_of(names, row)) if names else 0 for row in rows[:1]]
+    if names and hits != [len(names)]:
+        hits = [len(positions_of(names, row)) for row in rows]
+    if any(hits):
+        at = hits.index(max(hits))
+        return (hits[at], filled[at]), at
+    if not any(filled):
+        return (0, 0), 0
+    at = next(i for i, count in enumerate(filled) if count >= 0.75 * max(filled))
+    return (0, filled[at]), at

@@ -1,0 +1,235 @@
+"""Dates and times as they are written. The whole column and the field period settle the order of day and month."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from adaptive.intake.numbers import parse_numbers
+from adaptive.intake.table import Column, TextTable, is_no_value, mask
+from adaptive.spelling import fold
+
+_CLOCK = (
+    r"(?i)(?:^|[T\s,_])(?P<hour>\d{1,2})(?::|h)(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)?"
+    r"\s*(?P<half>[ap]\.?m\.?)?\s*(?P<zone>Z|UTC|GMT|(?:UTC|GMT)?[-+]\d\d?(?::?\d\d)?)?$"
+)
+_MONTH_NAMES = ("jan ene", "feb fév", "mar mär", "apr avr abr", "may mai mei", "jun juin", "jul juil", "aug ago aoû",
+                "sep", "oct okt", "nov", "dec dez déc dic")  # fmt: skip
+_MONTHS = {name: month for month, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
+_WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*")
+_NO_TIME = np.datetime64("NaT", "s")
+_EARLIEST, _LATEST = np.datetime64("1900-01-01", "s"), np.datetime64("2200-01-01", "s")
+_DAY = 86_400
+_REMEDY = "Write it like 2026-03-22 18:05, or list it under `missing` in study.toml if it means that there is none."
+
+
+@dataclass(frozen=True, slots=True)
+class Calendar:
+    """What is known about a table's times before they are read."""
+
+    period: tuple[date, date] | None = None
+    timezone: str | None = None  # the study's
+    written_in: str | None = None  # the zone of times that carry none, if it is not the study's
+    order: str | None = None  # "dmy", "mdy" or "ymd"
+
+
+def parse_times(
+    table: TextTable, columns: str | Sequence[str] | Mapping[str, str], calendar: Calendar | None = None
+) -> np.ndarray:
+    """Local times as datetime64[s]: midnight where only the date is known, NaT where not even that is.
+
+    `columns` is one column, a date column and a clock column, or a mapping of year, month, day, hour, minute, second.
+    """
+    calendar = calendar or Calendar()
+    if isinstance(columns, Mapping):
+        return _from_parts(table, columns, calendar)
+    names = [columns] if isinstance(columns, str) else list(columns)
+    column = table.column(names[0]) if len(names) == 1 else _joined(table, *names)
+    name = " and ".join(names)
+    times, offset = _read_iso(column.levels) or _read_any(table, name, column, calendar)
+    table.refuse(name, column, (times < _EARLIEST) | (times > _LATEST), "a date of our times", _REMEDY)
+    if not calendar.timezone:
+        remedy = 'Set the study\'s `timezone` in study.toml, such as "Europe/London", so that it can be converted.'
+        table.refuse(name, column, np.isfinite(offset) & ~np.isnat(times), "a local time", remedy)
+    return _local(times, offset, calendar)[column.codes]
+
+
+def has_clock(times: np.ndarray) -> np.ndarray:
+    """Spreadsheets and databases write a bare date as midnight, so midnight means that the hour is not known."""
+    return ~np.isnat(times) & (times.view(np.int64) % _DAY != 0)
+
+
+def _local(times: np.ndarray, offset: np.ndarray, calendar: Calendar) -> np.ndarray:
+    zoned, times = np.isfinite(offset), times.copy()
+    if calendar.written_in and (bare := ~zoned & has_clock(times)).any():
+        summer = np.ones(bare.sum(), bool)
+        moments = pd.DatetimeIndex(times[bare]).tz_localize(calendar.written_in, summer, nonexistent="shift_forward")
+        times[bare] = moments.tz_convert(calendar.timezone).tz_localize(None).to_numpy()
+    if zoned.any():
+        moments = pd.DatetimeIndex(times[zoned] - offset[zoned].astype("m8[s]"), tz="UTC")
+        times[zoned] = moments.tz_convert(calendar.timezone).tz_localize(None).to_numpy()
+    return times
+
+
+def _read_iso(levels: pa.StringArray) -> tuple[np.ndarray, np.ndarray] | None:
+    """The fast way, for a column that is all ISO 8601, either with zones or without."""
+    present = pc.if_else(pc.equal(levels, ""), pa.scalar(None, pa.string()), levels)
+    for zone, offset in ((None, np.nan), ("UTC", 0.0)):
+        try:
+            present[:2].cast(pa.timestamp("us", zone))  # failing on a whole column is slow
+            times = present.cast(pa.timestamp("us", zone))
+        except pa.ArrowInvalid:
+            continue
+        return times.to_numpy(zero_copy_only=False).astype("M8[s]"), np.full(len(levels), offset)
+    return None
+
+
+def _read_any(table: TextTable, name: str, column: Column, calendar: Calendar) -> tuple[np.ndarray, np.ndarray]:
+    """Each level's time as written, and its offset from UTC in seconds (NaN if it has none)."""
+    text = column.levels
+    if not pc.all(pc.string_is_ascii(text)).as_py():
+        text = pc.utf8_normalize(text, "NFKC")
+    # Far fewer dates and clock times are distinct than their combinations.
+    halves = pc.extract_regex(text, r"^(?P<date>.*?)(?P<clock>(?:^|[T\s,_])\d\d?[:h]\d\d.*)?$")
+    dates, clocks = Column.of(halves.field("date")), Column.of(halves.field("clock"))
+    seconds, offset = (values[clocks.codes] for values in _clock_seconds(clocks.levels))
+    blank = is_no_value(text) | mask(pc.starts_with(text, "0000-00-00")) | (dates.blank & ~clocks.blank)
+
+    counted = mask(pc.match_substring_regex(text, r"^(\d{5}([.,]\d+)?|\d{10}|\d{13})$"))
+    count = np.zeros(len(text))
+    count[counted] = pc.replace_substring(text.filter(counted), ",", ".").cast(pa.float64()).to_numpy()
+    offset = np.where(count > 1e6, 0.0, offset)  # Unix time is UTC; smaller counts are a spreadsheet's days
+    count = np.select([count > 1e11, count > 1e6], [count // 1000, count], np.round((count - 25_569) * _DAY))
+
+    written = dates.take(~counted & ~blank)
+    days = np.full(len(text), _NO_TIME)
+    readings = {
+        order: np.array([_date(level, order, calendar) for level in written.levels.to_pylist()], "M8[s]")
+        for order in ([calendar.order] if calendar.order else ["dmy", "mdy"])
+    }
+    order, *rivals = _likeliest(readings, calendar)
+    days[~counted & ~blank] = readings[order][written.codes]
+    times = np.where(counted, count.astype("M8[s]"), days + seconds.astype("m8[s]"))
+    table.refuse(name, column, np.isnat(times) & ~blank, "a date or time", _REMEDY)
+    if rivals:
+        doubtful = np.zeros(len(text), bool)
+        doubtful[~counted & ~blank] = (readings[order] != readings[rivals[0]])[written.codes]
+        raise table.error(
+            doubtful[column.codes],
+            f"in column {name!r}, {text.filter(doubtful)[0].as_py()!r} could be day first or month first, and the "
+            'field period does not settle it. Set date_order = "dmy" or "mdy" for this table in study.toml.',
+        )
+    return times, offset
+
+
+def _likeliest(readings: dict[str, np.ndarray], calendar: Calendar) -> list[str]:
+    """The orders that give the fewest impossible dates, then the fewest outside the field period."""
+    start, end = (np.datetime64(day, "s") for day in calendar.period) if calendar.period else (_EARLIEST, _LATEST)
+    faults = {o: (np.isnat(days).sum(), ((days < start) | (days > end)).sum()) for o, days in readings.items()}
+    best = [order for order in faults if faults[order] == min(faults.values())]
+    return best[:1] if np.array_equal(readings[best[0]], readings[best[-1]]) else best
+
+
+def _clock_seconds(levels: pa.StringArray) -> tuple[np.ndarray, np.ndarray]:
+    """Seconds since midnight (0 if blank, NaN if unreadable), and the zone's offset."""
+    parts = pc.extract_regex(levels, _CLOCK)
+    hour, minute, second = (
+        pc.utf8_lpad(parts.field(part), 1, "0").cast(pa.float64()).to_numpy() for part in ("hour", "minute", "second")
+    )
+    half = pc.utf8_lower(parts.field("half"))
+    morning, afternoon = mask(pc.starts_with(half, "a")), mask(pc.starts_with(half, "p"))
+    seconds = np.where(morning | afternoon, hour % 12 + 12 * afternoon, hour) * 3600 + minute * 60 + second
+    readable = (mask(parts.is_valid()) | mask(pc.equal(levels, ""))) & (seconds <= _DAY) & (minute < 60) & (second < 61)
+    zones = Column.of(parts.field("zone"))
+    offsets = np.array([_offset(zone) for zone in zones.levels.to_pylist()], float)
+    return np.where(readable, seconds, np.nan), offsets[zones.codes]
+
+
+def _offset(zone: str) -> float:
+    if signed := re.search(r"([-+])(\d\d??):?(\d\d)?$", zone):
+        return int(f"{signed[1]}1") * (int(signed[2]) * 3600 + int(signed[3] or 0) * 60)
+    return 0.0 if zone else np.nan
+
+
+def _month(word: str) -> int | None:
+    return _MONTHS.get(word[:4]) or _MONTHS.get(word[:3])
+
+
+def _date(text: str, order: str, calendar: Calendar) -> date | None:
+    text = _WEEKDAY.sub("", text[:60].lower())
+    if re.fullmatch(r"\d{8}", text):
+        text = f"{text[:4]}-{text[4:6]}-{text[6:]}"
+    digits = re.findall(r"\d+", text)
+    words = [word for word in re.findall(r"[^\W\d_]+", text) if word not in ("st", "nd", "rd", "th", "of", "at", "de")]
+    numbers = [int(part) for part in digits]
+    if len(words) == 1 and (month := _month(words[0])) and len(digits) in (1, 2):
+        day, *year = reversed(numbers) if len(digits[0]) == 4 else numbers
+        return _calendar_date(year[0] if year else None, month, day, calendar)
+    if words or len(digits) != 3:
+        return None
+    # No country writes the month first with dots.
+    order = "ymd" if len(digits[0]) == 4 else "dmy" if "." in text and not calendar.order else order
+    part = dict(zip(order, numbers, strict=True))
+    return _calendar_date(part["y"], part["m"], part["d"], calendar)
+
+
+def _calendar_date(year: int | None, month: int, day: int, calendar: Calendar) -> date | None:
+    """A date with no year takes the one that puts it in the field period, if only one does."""
+    if year is None:
+        if not calendar.period:
+            return None
+        start, end = calendar.period
+        choices = [found for y in range(start.year, end.year + 1) if (found := _calendar_date(y, month, day, calendar))]
+        choices = [choice for choice in choices if start <= choice <= end] or choices
+        return choices[0] if len(choices) == 1 else None
+    try:
+        return date(year + (2000 if year < 70 else 1900 if year < 100 else 0), month, day)
+    except (ValueError, OverflowError):
+        return None
+
+
+def _joined(table: TextTable, date_name: str, clock_name: str) -> Column:
+    def clock_text(text: str) -> str:
+        text = re.sub(r"^(1899-12-3[01]|1900-01-01|1970-01-01)[ T]", "", text)  # where databases put a bare time
+        if re.fullmatch(r"0[.,]\d{3,}", text):  # a spreadsheet's fraction of a day
+            seconds = round(float(text.replace(",", ".")) * _DAY)
+            return f"{seconds // 3600}:{seconds // 60 % 60:02}:{seconds % 60:02}"
+        return re.sub(r"^(\d\d?)\.?(\d\d)$", r"\1:\2", text)
+
+    dates = table.column(date_name).map(lambda text: re.sub(r"[ T]00:00(:00(\.0+)?)?$", "", text))
+    dates, clocks = (
+        column.respelled(pc.if_else(is_no_value(column.levels), "", column.levels))
+        for column in (dates, table.column(clock_name).map(clock_text))
+    )
+    both = pc.utf8_rtrim_whitespace(pc.binary_join_element_wise(dates.array(), clocks.array(), " "))
+    return Column.of(pc.if_else(dates.blank, "", both))
+
+
+def _from_parts(table: TextTable, columns: Mapping[str, str], calendar: Calendar) -> np.ndarray:
+    months = table.column(columns["month"]).map(lambda text: str(_month(fold(text)) or text))
+    named = TextTable(table.source, table.header, {table.find(columns["month"]): months}, table.lines)
+    part = {unit: parse_numbers(named if unit == "month" else table, name) for unit, name in columns.items()}
+    year, hour, minute, second = (
+        part.get(u, np.full(len(table), np.nan)) for u in ("year", "hour", "minute", "second")
+    )
+    dated = np.isfinite(part["month"] + part["day"])
+    triples = np.nan_to_num(np.column_stack([year, part["month"], part["day"]])[dated]).clip(0, 9999).astype(int)
+    distinct, which = np.unique(triples @ [10**8, 10**4, 1], return_inverse=True)
+    days = [_calendar_date(n // 10**8 or None, n // 10**4 % 10**4, n % 10**4, calendar) for n in distinct.tolist()]
+    times = np.full(len(table), _NO_TIME)
+    times[dated] = np.array(days, "M8[s]")[which]
+
+    # Where a row lacks only its year and the field period cannot supply it, the call is undated.
+    wrong = dated & np.isnat(times) & (np.isfinite(year) | ("year" not in part))
+    wrong |= (times < _EARLIEST) | (times > _LATEST) | (hour > 24) | (minute > 59) | (hour < 0) | (minute < 0)
+    wrong |= (second < 0) | (second > 60)
+    if wrong.any():
+        found = ", ".join(f"{unit} {table.column(name)[int(wrong.argmax())]!r}" for unit, name in columns.items())
+        raise table.error(wrong, f"{found} make no date or time. Correct them, or list the code under `missing`.")
+    clock = np.nan_to_num(hour * 3600 + np.nan_to_num(minute) * 60 + np.nan_to_num(second))
+    return _local(times + clock.astype("m8[s]"), np.full(len(table), np.nan), calendar)

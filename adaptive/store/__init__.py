@@ -1,0 +1,1 @@
+"""What the engine keeps: the study's database, and the files that it writes."""

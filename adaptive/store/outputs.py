@@ -1,0 +1,141 @@
+"""Writing files whole or not at all, and tables whose text a spreadsheet will not run."""
+
+import io
+import json
+import os
+import secrets
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv as arrow_csv
+
+from adaptive.errors import InputError
+
+_SHEET_ROWS = 1_048_575
+_ABANDONED_AFTER = 3600  # seconds
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Give a hidden path to write to, which takes the place of `path` once the block has ended well."""
+    path = Path(path)
+    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        _remove_abandoned(path.parent)
+        yield partial
+        with partial.open("rb+") as written:
+            os.fsync(written.fileno())
+        partial.replace(path)
+    except OSError as error:
+        raise InputError(
+            f"{path} could not be written: {error.strerror or error}. "
+            "Close it if it is open in another program, see that the disk has room, and try again."
+        ) from None
+    finally:
+        with suppress(OSError):
+            partial.unlink()
+
+
+def write_bytes(path: Path, content: bytes) -> Path:
+    with replacing(path) as partial:
+        partial.write_bytes(content)
+    return path
+
+
+def write_text(path: Path, text: str) -> Path:
+    return write_bytes(path, text.encode())
+
+
+def write_json(path: Path, document: Any) -> Path:
+    return write_text(path, json.dumps(document, indent=2, allow_nan=False) + "\n")
+
+
+def csv_bytes(table: pd.DataFrame) -> bytes:
+    """A table as CSV, without its index.
+
+    Text that a spreadsheet would take for a formula gets a leading apostrophe, which `read_table` takes off again.
+    """
+    names = _guarded(pa.array([str(name) for name in table.columns], pa.string())).to_pylist()
+    sink = io.BytesIO()
+    arrow_csv.write_csv(pa.table([_csv_column(values) for _, values in table.items()], names=names), sink)
+    content = sink.getvalue()
+    # Excel reads UTF-8 only after a byte order mark, which other programs prefer not to meet.
+    return content if content.isascii() else b"\xef\xbb\xbf" + content
+
+
+def write_csv(path: Path, table: pd.DataFrame) -> Path:
+    return write_bytes(path, csv_bytes(table))
+
+
+def write_excel(path: Path, sheets: Mapping[str, pd.DataFrame]) -> Path:
+    """A workbook with a sheet for each table. Text is stored as text, so ids keep their leading zeros."""
+    import xlsxwriter
+
+    sink = io.BytesIO()
+    options = {"in_memory": True, "strings_to_formulas": False, "strings_to_urls": False, "nan_inf_to_errors": True}
+    with xlsxwriter.Workbook(sink, options | {"remove_timezone": True, "default_date_format": "yyyy-mm-dd"}) as book:
+        bold, clock = book.add_format({"bold": True}), book.add_format({"num_format": "yyyy-mm-dd hh:mm"})
+        for title, table in sheets.items():
+            if len(table) > _SHEET_ROWS:
+                raise InputError(f"{path}: {len(table):,} rows do not fit on an Excel sheet. Write CSV instead.")
+            sheet = book.add_worksheet(_sheet_name(title, list(book.sheetnames)))
+            for place, (name, values) in enumerate(table.items()):
+                sheet.write_string(0, place, str(name), bold)
+                style = clock if values.dtype.kind == "M" and not _only_dates(values) else None
+                for row, (value, blank) in enumerate(zip(values.tolist(), values.isna().tolist(), strict=True), 1):
+                    if isinstance(value, str):  # `write` would still run {=...} as an array formula
+                        sheet.write_string(row, place, value)
+                    elif not blank:
+                        sheet.write(row, place, value, style)
+            sheet.freeze_panes(1, 0)
+            sheet.autofit()
+    return write_bytes(path, sink.getvalue())
+
+
+def write_table(path: Path, table: pd.DataFrame) -> Path:
+    """Excel if the name ends in .xlsx, else CSV."""
+    path = Path(path)
+    return write_excel(path, {path.stem: table}) if path.suffix.lower() == ".xlsx" else write_csv(path, table)
+
+
+def _remove_abandoned(folder: Path) -> None:
+    for partial in folder.glob(".*.partial"):
+        with suppress(OSError):
+            if time.time() - partial.stat().st_mtime > _ABANDONED_AFTER:
+                partial.unlink()
+
+
+def _guarded(text: pa.Array) -> pa.Array:
+    return pc.replace_substring_regex(text, r"^('*[-=+@\t\r])", r"'\1")
+
+
+def _only_dates(values: pd.Series) -> bool:
+    return bool((values.isna() | (values == values.dt.normalize())).all())
+
+
+def _csv_column(values: pd.Series) -> pa.Array:
+    if values.dtype.kind == "M":
+        times = pa.array(values.dt.tz_localize(None))
+        return times.cast(pa.date32() if _only_dates(values) else pa.timestamp("s"), safe=False)
+    if pd.api.types.is_numeric_dtype(values):
+        return pa.array(values, from_pandas=True)
+    codes, levels = pd.factorize(values)
+    if levels.dtype == "str":
+        text = _guarded(pa.array(levels).cast(pa.string()))
+    else:
+        text = pa.array([str(level) for level in levels], pa.string())
+        text = pc.if_else(pa.array([isinstance(level, str) for level in levels], pa.bool_()), _guarded(text), text)
+    return text.take(pa.array(codes, mask=np.less(codes, 0)))
+
+
+def _sheet_name(title: str, taken: list[str]) -> str:
+    name = "".join(" " if letter in "[]:*?/\\'" else letter for letter in title).strip()[:31] or "Table"
+    return f"{name[:26]} ({len(taken) + 1})" if name.lower() in map(str.lower, taken) else name
