@@ -9,6 +9,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "InputError": "adaptive.errors",
     "Study": "adaptive.study",
+    "bayesian_power": "adaptive.models.power",
     "bias_indices": "adaptive.indicators",
     "fay_herriot": "adaptive.areas",
     "r_indicator": "adaptive.indicators",

@@ -1,0 +1,48 @@
+"""The study that `adaptive demo` writes."""
+
+import hashlib
+import shutil
+from datetime import date, timedelta
+from pathlib import Path
+
+from adaptive.errors import InputError
+from adaptive.simulation.studies import SimulatedStudy, simulated_study
+from adaptive.store.outputs import write_text
+
+_FILES = ("study.toml", "frame.csv", "calls.csv", "responses.csv")
+_MARKER = ".demo"
+_DAYS, _WORKED = 49, 28
+
+
+def demo_study(today: date) -> SimulatedStudy:
+    """Four weeks into seven. Web and phone are nearly spent, and the money will not cover every visit that is left."""
+    return simulated_study(
+        2500, days=_DAYS, worked=_WORKED, start=today - timedelta(_WORKED), budget=92_000, seed=1, hidden=0.15
+    )
+
+
+def write_demo(folder: Path, today: date) -> None:
+    """Write the demo into a new or empty folder, or over an earlier demo whose files nobody has changed."""
+    marker = folder / _MARKER
+    try:
+        if folder.exists() and any(folder.iterdir()):
+            if not marker.is_file():
+                raise InputError(f"{folder} already holds files and is not a demo. Name a new or empty folder.")
+            # People turn the demo into their own study by replacing its files, and must not lose them.
+            if marker.read_text() != _fingerprint(folder):
+                raise InputError(
+                    f"The demo in {folder} has been edited, so it is left as it is. Name another folder, or "
+                    f"run `adaptive review {folder}` to review this one."
+                )
+            shutil.rmtree(folder / "out", ignore_errors=True)
+            for store in folder.glob("study.db*"):
+                store.unlink()
+        demo_study(today).write(folder)
+        write_text(marker, _fingerprint(folder))
+    except OSError as error:
+        raise InputError(f"Cannot write the demo to {folder}: {error.strerror}. Name another folder.") from error
+
+
+def _fingerprint(folder: Path) -> str:
+    present = [name for name in _FILES if (folder / name).is_file()]
+    return "".join(f"{hashlib.sha256((folder / name).read_bytes()).hexdigest()}  {name}\n" for name in present)

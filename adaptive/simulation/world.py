@@ -1,0 +1,124 @@
+"""What every generator of fieldwork offers, and the log that turns its answers into records."""
+
+from dataclasses import dataclass, replace
+from datetime import date
+from typing import Protocol
+
+import numpy as np
+import pandas as pd
+
+from adaptive.records import CALL_COLUMNS, Records
+
+DAY = np.timedelta64(86400, "s")
+NO_TIME = np.datetime64("NaT", "s")
+
+
+@dataclass(frozen=True, slots=True)
+class Round:
+    """One round of work, with at most one attempt a case."""
+
+    day: date
+    case: np.ndarray
+    mode: np.ndarray
+    hour: np.ndarray  # since midnight, with a fraction
+    interviewer: np.ndarray  # position in the log's interviewers, or -1
+
+    @property
+    def time(self) -> np.ndarray:
+        return np.datetime64(self.day, "s") + np.floor(self.hour * 60).astype("timedelta64[m]")
+
+
+@dataclass(frozen=True, slots=True)
+class Results:
+    result: np.ndarray  # the Disposition in the call record
+    answers_in: np.ndarray  # days until the answers arrive, or -1 if this attempt brings none
+    appointment: np.ndarray  # NaT where none was made
+
+
+class World(Protocol):
+    """A population that can be approached: the agent-based model, or a draw from a study's posterior."""
+
+    @property
+    def outcomes(self) -> dict[str, np.ndarray]:
+        """What each case would answer."""
+
+    def approach(self, attempts: Round) -> Results: ...
+
+
+class Log:
+    """Records that grow as a world is worked. Answers still on their way carry their future date."""
+
+    def __init__(self, records: Records, outcomes: dict[str, np.ndarray], interviewers: pd.Index) -> None:
+        self._before, self._outcomes, self._interviewers = records, outcomes, interviewers
+        calls = records.calls.assign(
+            interviewer=interviewers.get_indexer(records.calls["interviewer"]),
+            contact_point=records.calls["contact_point"].cat.codes,
+        )
+        self._calls = {name: [calls[name].to_numpy()] for name in CALL_COLUMNS}
+        self.answered_on = np.full(len(records.cases), NO_TIME)
+
+    def add(self, attempts: Round, results: Results, cost: np.ndarray | None = None) -> None:
+        size, day = len(attempts.case), np.datetime64(attempts.day, "s")
+        row = {
+            "case": attempts.case,
+            "day": np.full(size, day),
+            "time": attempts.time,
+            "result": results.result,
+            "mode": attempts.mode,
+            "interviewer": attempts.interviewer,
+            "cost": np.full(size, np.nan) if cost is None else cost,
+            "appointment": results.appointment,
+            "contact_point": np.full(size, -1),
+        }
+        for name, values in row.items():
+            self._calls[name].append(
+                values.astype(self._calls[name][0].dtype if CALL_COLUMNS[name] != "category" else int)
+            )
+        answers = results.answers_in >= 0
+        self.expect(attempts.case[answers], day + results.answers_in[answers] * DAY)
+
+    def expect(self, case: np.ndarray, day: np.ndarray) -> None:
+        """Note when these cases' answers arrive. A case answers once, at its earliest chance."""
+        self.answered_on[case] = np.fmin(self.answered_on[case], day)
+
+    def records(self) -> Records:
+        before = self._before
+        columns = {name: np.concatenate(pieces) for name, pieces in self._calls.items()}
+        self._calls = {name: [values] for name, values in columns.items()}
+        order = np.argsort(columns["case"], kind="stable")
+        calls = {name: values[order] for name, values in columns.items()}
+        calls["interviewer"] = pd.Categorical.from_codes(calls["interviewer"], self._interviewers)
+        calls["contact_point"] = pd.Categorical.from_codes(
+            calls["contact_point"], dtype=before.calls["contact_point"].dtype
+        )
+
+        new = np.flatnonzero(~np.isnat(self.answered_on))
+        kept = np.isnat(self.answered_on[before.responses["case"].to_numpy()])
+        order = np.argsort(np.concatenate([before.responses["case"].to_numpy()[kept], new]))
+
+        def joined(old: pd.Series, added: np.ndarray) -> np.ndarray:
+            return np.concatenate([old.to_numpy()[kept], added.astype(old.dtype)])[order]
+
+        added = {"case": new, "day": self.answered_on[new], "status": np.full(len(new), -1)}
+        responses = pd.DataFrame({name: joined(before.responses[name], values) for name, values in added.items()})
+        answers = {name: joined(before.answers[name], values[new]) for name, values in self._outcomes.items()}
+        return replace(
+            before, calls=pd.DataFrame(calls), responses=responses, answers=pd.DataFrame(answers, index=responses.index)
+        )
+
+
+def luck(seed: int, case: np.ndarray, turn: np.ndarray | int, count: int) -> np.ndarray:
+    """`count` rows of uniform numbers that depend only on the seed, the case and its turn.
+
+    These are common random numbers: a case's third attempt meets the same luck under every design,
+    so that designs differ by what they do and not by chance. The mixing is SplitMix64's.
+    """
+    state = _mix(_mix(np.array([seed], np.uint64)) + (case.astype(np.uint64) << np.uint64(20)) + np.uint64(turn))
+    stream = np.arange(1, count + 1, dtype=np.uint64)[:, None] * np.uint64(0x9E3779B97F4A7C15)
+    return ((_mix(state + stream) >> np.uint64(12)) + 0.5) / 2.0**52
+
+
+def _mix(bits: np.ndarray) -> np.ndarray:
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))
