@@ -9,10 +9,19 @@ __version__ = "0.1.0"
 _HOMES = {
     "InputError": "adaptive.errors",
     "Study": "adaptive.study",
+    "areas_over_time": "adaptive.areas",
     "bayesian_power": "adaptive.models.power",
+    "benchmark": "adaptive.areas",
+    "beta_binomial": "adaptive.areas",
     "bias_indices": "adaptive.indicators",
+    "direct_estimates": "adaptive.areas",
     "fay_herriot": "adaptive.areas",
+    "integrate_blocks": "adaptive.areas",
+    "nested_error": "adaptive.areas",
+    "normal_hierarchy": "adaptive.areas",
+    "pseudo_bayes": "adaptive.areas",
     "r_indicator": "adaptive.indicators",
+    "spline_mean": "adaptive.areas",
 }
 __all__ = list(_HOMES)
 
