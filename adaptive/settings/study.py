@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from adaptive.settings.base import Section, Texts
+from adaptive.settings.planning import Planning
 from adaptive.settings.priors import Wave
 from adaptive.settings.protocol import Mode, Window
 from adaptive.settings.tables import CallsTable, FrameTable, Outcome, ResponsesTable
@@ -50,3 +51,11 @@ class Settings(Section):
         description="The modes, in the order of the usual protocol.",
     )
     earlier_waves: tuple[Wave, ...] = Field((), description="Finished waves to learn from.")
+    plan: Planning = Field(default_factory=Planning, description="What the plan is for.")
+
+    @property
+    def anchor_mode(self) -> str | None:
+        """`anchor`, else the last interviewer-led mode that may be recommended. A lone mode is its own anchor."""
+        led = [name for name, mode in self.modes.items() if mode.interviewer_led and mode.max_attempts != 0]
+        candidates = list(self.modes) if len(self.modes) == 1 else led
+        return self.anchor or (candidates[-1] if candidates else None)

@@ -1,0 +1,78 @@
+"""Do those who answered readily differ from those who did not, in ways that the frame does not show?
+
+For each case and mode, u is the sum over its attempts of (interviewed - fitted hazard). It is known for
+nonrespondents too, and enters the outcome's regression last. Its coefficients are Gaussian given the regression,
+so every prior on them has a closed form. This is a model-based form of Elliott and Little's (2000) callback strata.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from adaptive.dispositions import Disposition
+from adaptive.models.hazard import Hazard
+from adaptive.models.predictors import CONTACT, INELIGIBLE, INTERVIEW
+from adaptive.models.pspp import Prediction
+
+
+def readiness(hazard: Hazard) -> np.ndarray:
+    """u, as cases x modes."""
+    evidence, made = hazard.evidence, hazard.evidence.attempts
+    rows = np.flatnonzero(evidence.at_risk)
+    fitted = (1 - hazard.fitted(rows, INELIGIBLE)) * hazard.fitted(rows, CONTACT) * hazard.fitted(rows, INTERVIEW)
+    surprise = (made.outcome[rows] == Disposition.INTERVIEW) - fitted * made.matured[rows]
+    cases, modes = evidence.ledger.tries.shape
+    return np.bincount(made.case[rows] * modes + made.mode[rows], surprise, cases * modes).reshape(cases, modes)
+
+
+@dataclass(frozen=True)
+class Shift:
+    """What an assumption adds to the mean, and the log of the evidence for it against no effect at all."""
+
+    mean: float
+    variance: float
+    log_evidence: float
+    coefficients: np.ndarray
+
+
+@dataclass(frozen=True)
+class AddedTerms:
+    """The likelihood of further coefficients, in residual standard deviations, with the regression integrated out."""
+
+    score: np.ndarray
+    information: np.ndarray
+    lever: np.ndarray  # how far each moves the mean
+
+    @classmethod
+    def of(cls, prediction: Prediction, columns: np.ndarray, removed: np.ndarray) -> AddedTerms:
+        """Where `removed`, a column is a distortion of the answers, to be taken out rather than predicted."""
+        design, posterior = prediction.fitted_on, prediction.posterior
+        typical = prediction.curvature.mean()
+        columns = columns / np.sqrt(typical)
+        known = columns[prediction.answered]
+        weighted = known * prediction.curvature[:, None]
+        overlap = np.column_stack([design.score(column) for column in weighted.T])
+        own_weight = prediction.weight[prediction.answered] * prediction.curvature / prediction.score_weight
+        direct = np.where(removed, -own_weight @ known, prediction.exposure @ columns)
+        return cls(
+            score=(prediction.score_weight * prediction.residual) @ known,
+            information=known.T @ weighted - overlap.T @ (posterior.covariance @ overlap),
+            lever=direct - prediction.carried @ weighted,
+        )
+
+    def under(self, sd: np.ndarray) -> Shift:
+        """The posterior for independent zero-mean normal priors with these standard deviations."""
+        precision = np.eye(len(sd)) + self.information * np.outer(sd, sd)
+        covariance = np.linalg.inv(precision) * np.outer(sd, sd)
+        mean = covariance @ self.score
+        log_evidence = (self.score @ mean - np.linalg.slogdet(precision)[1]) / 2
+        return Shift(float(self.lever @ mean), float(self.lever @ covariance @ self.lever), float(log_evidence), mean)
+
+
+def mixture(shifts: list[Shift], chances: np.ndarray) -> Shift:
+    means = np.array([shift.mean for shift in shifts])
+    mean = float(chances @ means)
+    variance = float(chances @ ([shift.variance for shift in shifts] + (means - mean) ** 2))
+    return Shift(mean, variance, 0.0, chances @ np.array([shift.coefficients for shift in shifts]))

@@ -1,0 +1,114 @@
+"""Models, then indicators, then a policy, then the constraints."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from adaptive.dispositions import NAMES
+from adaptive.fieldwork import Snapshot
+from adaptive.models.hazard import Evidence, fit_hazard
+from adaptive.models.outcomes import Outcomes, fit_outcomes
+from adaptive.review.actions import ACTIONS, ATTEMPT, Today, action_table, proposals, today
+from adaptive.review.callbacks import callback_advice
+from adaptive.review.estimates import Estimates, estimates_of
+from adaptive.review.forecast import forecast
+from adaptive.review.plain import plain
+from adaptive.review.planning import Planned, make_plan
+from adaptive.review.result import Review
+from adaptive.settings import Settings
+from policies import Policy
+
+Fit = dict[str, np.ndarray]
+
+
+def decide(
+    snapshot: Snapshot,
+    settings: Settings,
+    previous_fit: Fit | None = None,
+    *,
+    policy: Policy | None = None,
+    monitor: bool = True,
+) -> Review:
+    """Review a snapshot. `previous_fit`, an earlier review's posterior, saves time and changes no result.
+
+    Without `monitor`, the indicators, forecasts and advice that do not bear on today's actions are left out.
+    """
+    seconds: dict[str, float] = {}
+    outcomes = _fit(snapshot, settings, previous_fit, seconds)
+    evidence = outcomes.hazard.evidence
+    with _timed(seconds, "estimates"):
+        estimates = estimates_of(outcomes)
+    with _timed(seconds, "plan"):
+        planned = make_plan(outcomes, policy)
+        now = today(evidence, planned)
+        actions, proposed = action_table(evidence, planned, now), proposals(evidence, planned, now)
+
+    summary = _accounts(snapshot, settings, planned, now) | estimates.summary
+    notices = [*snapshot.records.notices, *estimates.notices]
+    if monitor:
+        rng = np.random.default_rng([settings.seed, snapshot.as_of.toordinal()])
+        with _timed(seconds, "forecast"):
+            summary |= {"forecast": forecast(outcomes, planned, rng), "callbacks": callback_advice(outcomes, rng)}
+    summary = plain(summary | {"notices": notices, "seconds": seconds})
+    revision = snapshot.records.revision
+    return Review(snapshot.as_of, revision, actions, proposed, estimates.table, summary, outcomes, planned)
+
+
+def estimate(snapshot: Snapshot, settings: Settings, previous_fit: Fit | None = None) -> Estimates:
+    """The estimates alone."""
+    estimates = estimates_of(_fit(snapshot, settings, previous_fit, {}))
+    return replace(estimates, notices=(*snapshot.records.notices, *estimates.notices))
+
+
+def _fit(snapshot: Snapshot, settings: Settings, previous_fit: Fit | None, seconds: dict[str, float]) -> Outcomes:
+    with _timed(seconds, "prepare"):
+        evidence = Evidence.of(snapshot, settings)
+    with _timed(seconds, "hazard"):
+        hazard = fit_hazard(evidence, previous_fit)
+    with _timed(seconds, "outcomes"):
+        return fit_outcomes(hazard, previous_fit)
+
+
+def _accounts(snapshot: Snapshot, settings: Settings, planned: Planned, now: Today) -> dict[str, Any]:
+    draw, attempted = planned.draw, np.flatnonzero(now.action == ATTEMPT)
+    prospects, at = planned.situation.prospects, (now.mode[attempted], 1, attempted)
+    return {
+        "name": settings.name,
+        "as_of": snapshot.as_of,
+        "revision": snapshot.records.revision,
+        "counts": {
+            "cases": snapshot.size,
+            "attempts": len(snapshot.records.calls),
+            "respondents": snapshot.responded.sum(),
+        },
+        "status": dict(zip(NAMES, np.bincount(snapshot.status, minlength=len(NAMES)), strict=True)),
+        "spent": planned.situation.spent,
+        "budget": settings.budget,
+        "actions": dict(zip(ACTIONS, np.bincount(now.action, minlength=len(ACTIONS)), strict=True)),
+        "today": {
+            "modes": dict(zip(settings.modes, np.bincount(at[0], minlength=len(settings.modes)), strict=True)),
+            "interviews": prospects.interviews[at].sum(dtype=float),
+            "cost": prospects.cost[at].sum(dtype=float),
+            "needing_approval": (now.action != now.until_approved).sum(),
+        },
+        "subsample": draw
+        and {
+            "phase": draw.phase,
+            "cases": draw.at_risk.sum(),
+            "kept": (draw.kept & draw.at_risk).sum(),
+            "fraction": draw.probability[draw.at_risk].mean(),
+        },
+    }
+
+
+@contextmanager
+def _timed(seconds: dict[str, float], step: str) -> Iterator[None]:
+    began = perf_counter()
+    yield
+    seconds[step] = round(perf_counter() - began, 4)

@@ -1,0 +1,102 @@
+"""Each outcome's estimate and interval, what it rests on, and how far other assumptions would move it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from adaptive.models.callback_strata import Shift
+from adaptive.models.outcomes import FEWEST_ANSWERS, OutcomeFit, Outcomes
+from adaptive.review.plain import plain
+from adaptive.weighting import SampleDesign, mean_interval, proportion_interval
+
+COLUMNS = (
+    "outcome", "estimate", "lower", "upper", "se", "answers", "respondent_mean",
+    "frame_only", "callback_strata", "no_anchor", "mode_effect", "sensitivity_lower", "sensitivity_upper",
+    "design_estimate", "design_lower", "design_upper", "stopped_share",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Estimates:
+    rows: dict[str, dict[str, float]]
+    notices: tuple[str, ...]
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        return pd.DataFrame([{"outcome": name, **row} for name, row in self.rows.items()], columns=list(COLUMNS))
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        rows = {name: {column: row.get(column) for column in COLUMNS[1:]} for name, row in self.rows.items()}
+        return plain({"outcomes": rows, "notices": self.notices})
+
+
+def estimates_of(outcomes: Outcomes) -> Estimates:
+    snapshot = outcomes.hazard.evidence.snapshot
+    design = SampleDesign.of(snapshot.records.cases)
+    stopped_share = float(outcomes.weight @ (snapshot.stopped & ~snapshot.responded))
+    rows, notices = {}, []
+    for name, answers in snapshot.answers.items():
+        answered = np.isfinite(answers)
+        rows[name] = row = {"answers": int(answered.sum()), "stopped_share": stopped_share}
+        if answered.any():
+            row["respondent_mean"] = float(np.average(answers[answered], weights=snapshot.weight[answered]))
+        if name in outcomes.fits:
+            row |= _modelled(outcomes, outcomes.fits[name], design)
+            notices += _doubts(outcomes, name, row)
+        elif row["answers"] >= FEWEST_ANSWERS:
+            row["estimate"] = float(answers[answered][0])
+            if outcomes.hazard.evidence.settings.outcomes[name].kind == "binary":
+                limits = proportion_interval(row["estimate"], 0.0, n=row["answers"], df=row["answers"] - 1)
+                row["lower"], row["upper"] = map(float, limits)
+            notices.append(
+                f"{name} never varies: all {row['answers']:,} answers are {row['estimate']:g}, so it has no model. "
+                "Check its column and codes under [outcomes]."
+            )
+        elif snapshot.responded.any():
+            notices.append(f"{name} has {row['answers']} answers so far. An estimate needs {FEWEST_ANSWERS}.")
+    if snapshot.answers and not snapshot.responded.any():
+        notices.append("There are no respondents yet, so there are no estimates. The plan rests on the priors.")
+    if rows and stopped_share > 0:
+        notices.append(
+            f"{stopped_share:.1%} of the sample was stopped by score. That is not a random subsample, "
+            "so only the model speaks for those cases."
+        )
+    if anyway := snapshot.selection.worked_anyway:
+        notices.append(f"{anyway:,} cases dropped by a subsample were worked anyway. The weights follow what happened.")
+    return Estimates(rows, tuple(notices))
+
+
+def _modelled(outcomes: Outcomes, outcome: OutcomeFit, design: SampleDesign) -> dict[str, float]:
+    prediction, verdict = outcome.prediction, outcomes.verdicts[outcome.name]
+    sampling = design.variance(prediction.influence)
+    # A sample of one cluster shows no variance between clusters; its cases then stand in for them.
+    sampling = sampling if np.isfinite(sampling) else float(prediction.influence @ prediction.influence)
+    answers = len(prediction.y)
+    freedom = max(min(design.degrees_of_freedom() or answers, answers - prediction.posterior.effective_parameters), 1)
+
+    def under(shift: Shift) -> tuple[float, float, float, float]:
+        mean = outcome.centre + outcome.scale * (prediction.mean + shift.mean)
+        variance = outcome.scale**2 * (sampling + prediction.shrinkage_variance + shift.variance)
+        if prediction.binary:
+            mean = float(np.clip(mean, 0.5 / outcomes.weight.size, 1 - 0.5 / outcomes.weight.size))
+            lower, upper = proportion_interval(mean, variance, n=answers, df=freedom, method="logit")
+        else:
+            lower, upper = mean_interval(mean, variance, df=freedom)
+        return mean, float(lower), float(upper), float(np.sqrt(variance))
+
+    row = dict(zip(("estimate", "lower", "upper", "se"), under(verdict.used), strict=True))
+    others = {name: under(shift) for name, shift in verdict.alternatives.items()}
+    row |= {name: result[0] for name, result in others.items()}
+    row["sensitivity_lower"] = min(row["lower"], *(result[1] for result in others.values()))
+    row["sensitivity_upper"] = max(row["upper"], *(result[2] for result in others.values()))
+    return row
+
+
+def _doubts(outcomes: Outcomes, name: str, row: dict[str, float]) -> list[str]:
+    return []

@@ -1,0 +1,77 @@
+"""Where the plan leads, beside carrying on with the usual protocol."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from adaptive.models.outcomes import Outcomes
+from adaptive.review.planning import Planned
+from adaptive.review.prospects import prospects
+from policies import Plan, Situation, carry_on
+from policies.error import LeastError, nonresponse_variance
+
+_DRAWS, _CASES = 24, 120
+_Z90 = 1.645
+
+
+def forecast(outcomes: Outcomes, planned: Planned, rng: np.random.Generator) -> dict[str, Any]:
+    """Totals at the end of fieldwork, with 90% ranges for the plan's."""
+    situation = planned.situation
+    ours = totals(outcomes, situation, planned.plan)
+    baseline = (
+        totals(outcomes, situation, planned.limits.enforce(carry_on(situation))) if situation.most.any() else ours
+    )
+    spread = _spread(outcomes, planned, rng)
+    floor = {"interviews": situation.sample.responded.sum(), "cost": situation.spent}
+    for name, sd in spread.items():
+        ours[f"{name}_lower"] = max(ours[name] - _Z90 * sd, floor[name])
+        ours[f"{name}_upper"] = ours[name] + _Z90 * sd
+    return {"plan": ours, "carry_on": baseline}
+
+
+def totals(outcomes: Outcomes, situation: Situation, plan: Plan) -> dict[str, Any]:
+    """`error` is the root mean squared error in standard deviations, averaged over outcomes, were the model right."""
+    sample, outlook = situation.sample, situation.outlook(plan)
+    eventual = situation.eventual(outlook.interviews.sum(1))
+    gap, sampling = nonresponse_variance(sample, eventual), sample.weight @ sample.weight
+    return {
+        "interviews": eventual.sum(),
+        "response_rate": eventual.sum() / max(outcomes.hazard.eligibility.sum(), 1),
+        "attempts": outlook.attempts.sum(),
+        "cost": situation.spent + outlook.cost.sum(),
+        "error": np.sqrt(LeastError(sample).loss(eventual)),
+        "se": {
+            name: fit.scale * np.sqrt(sampling * fit.variance + gap @ fit.residual_variance)
+            for name, fit in outcomes.fits.items()
+        },
+    }
+
+
+def _spread(outcomes: Outcomes, planned: Planned, rng: np.random.Generator) -> dict[str, float]:
+    """Standard deviations from the luck of the calls, and from what is not known of the response model."""
+    situation, plan = planned.situation, planned.plan
+    rows = np.flatnonzero(plan.attempts.any(1))
+    if not len(rows):
+        return {"interviews": 0.0, "cost": 0.0}
+    outlook = situation.outlook(plan)
+    chance, cost = outlook.interviews.sum(1), outlook.cost.sum(1)
+    luck = {"interviews": chance @ (1 - chance), "cost": cost @ cost / 3}
+
+    few = rows[np.argsort(situation.lot[rows])[:_CASES]]
+    coefficients = outcomes.hazard.coefficients(rng, _DRAWS)
+    drawn = prospects(
+        outcomes.hazard, situation.case[few], planned.window[few], plan.attempts[few].max(0), coefficients
+    )
+    repeated = replace(plan, attempts=np.repeat(plan.attempts[few], _DRAWS, axis=0))
+    varied = replace(situation, prospects=drawn, case=np.repeat(few, _DRAWS)).outlook(repeated)
+    spread = {}
+    for name, each in {"interviews": varied.interviews, "cost": varied.cost}.items():
+        each = each.sum(1).reshape(len(few), _DRAWS)
+        # Pairs of different cases show the error that all cases share; the rest averages out over the full sample.
+        own = each.var(1, ddof=1).sum()
+        shared = max(each.sum(0).var(ddof=1) - own, 0) / max(len(few) * (len(few) - 1), 1)
+        spread[name] = float(np.sqrt(luck[name] + len(rows) ** 2 * shared + len(rows) * own / len(few)))
+    return spread

@@ -1,0 +1,20 @@
+"""Results as JSON can hold them."""
+
+import math
+from datetime import date
+from typing import Any
+
+import numpy as np
+
+
+def plain(value: Any) -> Any:
+    """Built-in types only, with None for a number that is not finite."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return value.isoformat() if isinstance(value, date) else value

@@ -1,0 +1,97 @@
+"""Turn the fitted models into the facts that a policy needs."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from adaptive.fieldwork.attempts import day_number, spent
+from adaptive.models.course import course
+from adaptive.models.hazard import Hazard
+from adaptive.models.outcomes import Outcomes
+from adaptive.models.predictors import CONTACT, INTERVIEW, Stage
+from adaptive.review.limits import Limits
+from policies.situation import Prospects, Sample, Situation
+
+_HORIZON = 20  # attempts in one mode to look ahead
+_WELL_KNOWN = 100  # answers, at which an outcome's modelled spread counts as much as a flat one
+
+
+def best_windows(hazard: Hazard, limits: Limits) -> np.ndarray:
+    """The window with the best chance of an interview, by open case and mode. Little-tried windows get their turn."""
+    evidence, windows = hazard.evidence, limits.windows.shape[1]
+    best = np.full(limits.most.shape, -1)
+    today, seed = day_number(evidence.snapshot.as_of), evidence.settings.seed
+    for mode in np.flatnonzero(evidence.predictors.led) if windows else ():
+        row, window = np.nonzero(limits.windows & (limits.most[:, mode] > 0)[:, None])
+        case = limits.case[row]
+        history = evidence.ledger.next(case, np.full(len(row), mode), window, today)
+        stages = {stage: hazard.posteriors[stage].mean[:, None] for stage in (CONTACT, INTERVIEW)}
+        chance = hazard.chances(case, history, stages)
+        made = evidence.attempts
+        tried = np.bincount(made.window[evidence.predictors.led[made.mode]] + 1, minlength=windows + 1)[1:]
+        luck = np.array([evidence.snapshot.lots(seed, f"window {k} {today}") for k in range(windows)])[window, case]
+        merit = np.full(limits.windows.shape, -np.inf)
+        merit[row, window] = np.log(chance[CONTACT] * chance[INTERVIEW] + 1e-12)[:, 0]
+        merit[row, window] += 6 * (luck - 0.5) / np.sqrt(1 + tried.min())
+        best[:, mode] = np.where(np.isfinite(merit).any(1), merit.argmax(1), -1)
+    return best
+
+
+def prospects(
+    hazard: Hazard, case: np.ndarray, window: np.ndarray, depth: np.ndarray, coefficients: dict[Stage, np.ndarray]
+) -> Prospects:
+    """Look `depth` attempts ahead in each mode. With several draws, each case has a column for each, side by side."""
+    evidence, draws = hazard.evidence, coefficients[CONTACT].shape[1]
+    shape = len(depth), max(depth.max(), 1) + 1, len(case) * draws
+    interviews, attempts, cost = np.zeros((3, *shape), np.float32)
+    still_open = np.ones(shape, np.float32)
+    today = day_number(evidence.snapshot.as_of)
+    for place, (mode, steps) in enumerate(zip(evidence.settings.modes.values(), depth, strict=True)):
+        if not steps:
+            continue
+        history = evidence.ledger.next(case, np.full(len(case), place), window[:, place], today)
+        ahead = course(hazard, case, history, steps, coefficients)
+        for step in range(steps):
+            interviews[place, step + 1] = interviews[place, step] + ahead.interview[step].ravel()
+            attempts[place, step + 1] = attempts[place, step] + still_open[place, step]
+            still_open[place, step + 1] = ahead.still_open[step].ravel()
+        for table in (interviews, attempts, still_open):
+            table[place, steps + 1 :] = table[place, steps]
+        cost[place] = mode.attempt_cost * attempts[place] + mode.interview_cost * interviews[place]
+    return Prospects(interviews, attempts, cost, still_open)
+
+
+def sample_of(outcomes: Outcomes) -> Sample:
+    """Without answers every case's are taken to vary alike, and the plan then aims at balance on the frame."""
+    evidence = outcomes.hazard.evidence
+    snapshot, variance, total = evidence.snapshot, np.zeros(len(outcomes.weight)), 0.0
+    for name, outcome in outcomes.fits.items():
+        importance, answers = evidence.settings.outcomes[name].importance, len(outcome.prediction.y)
+        own, trust = outcome.residual_variance / outcome.variance, answers / (answers + _WELL_KNOWN)
+        variance += importance * (trust * own + (1 - trust) * (outcomes.weight @ own))
+        total += importance
+    covariates = np.column_stack([np.ones(snapshot.size), evidence.covariates])
+    # A kept case speaks for dropped ones too, which evens out the differences in worth that the draw was made on.
+    factor = np.maximum(snapshot.subsampling, 1)
+    emphasis = np.where(factor > 1, factor / factor[factor > 1].mean(), 1) ** 2 if (factor > 1).any() else factor
+    variance = variance / total if total else np.ones(snapshot.size)
+    return Sample(outcomes.weight, snapshot.responded, covariates, variance, emphasis)
+
+
+def situation_of(outcomes: Outcomes, limits: Limits, window: np.ndarray) -> Situation:
+    hazard, evidence = outcomes.hazard, outcomes.hazard.evidence
+    snapshot, settings = evidence.snapshot, evidence.settings
+    depth = np.minimum(limits.most.max(0, initial=0), min(limits.slots, _HORIZON))
+    used = spent(snapshot, settings, evidence.attempts)
+    return Situation(
+        sample=sample_of(outcomes),
+        case=limits.case,
+        prospects=prospects(hazard, limits.case, window, depth, hazard.coefficients()),
+        tries=evidence.ledger.tries[limits.case],
+        most=np.minimum(limits.most, depth),
+        least=limits.least,
+        slots=limits.slots,
+        budget=None if settings.budget is None else max(settings.budget - used, 0.0),
+        spent=used,
+        lot=snapshot.lots(settings.seed, "ties")[limits.case],
+    )

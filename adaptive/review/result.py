@@ -1,0 +1,52 @@
+"""What a review gives back."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from datetime import date
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from adaptive.fieldwork import Snapshot
+from adaptive.models.hazard import Hazard
+from adaptive.models.outcomes import Outcomes
+from adaptive.review.planning import Planned
+from adaptive.settings import Settings
+
+
+@dataclass(frozen=True, eq=False)
+class Review:
+    """A recommendation. It commits to nothing until it is approved."""
+
+    as_of: date
+    revision: int
+    actions: pd.DataFrame = field(repr=False)  # a row for each open case, the most worthwhile first
+    proposals: pd.DataFrame = field(repr=False)  # the decisions that approval records
+    estimates: pd.DataFrame = field(repr=False)
+    summary: dict[str, Any] = field(repr=False)  # as JSON can hold it
+    outcomes: Outcomes = field(repr=False)
+    planned: Planned = field(repr=False)
+
+    @property
+    def hazard(self) -> Hazard:
+        return self.outcomes.hazard
+
+    @property
+    def snapshot(self) -> Snapshot:
+        return self.hazard.evidence.snapshot
+
+    @property
+    def settings(self) -> Settings:
+        return self.hazard.evidence.settings
+
+    @property
+    def notices(self) -> list[str]:
+        return list(self.summary["notices"])
+
+    @cached_property
+    def posterior(self) -> dict[str, np.ndarray]:
+        """This stage's posterior, from which the next review starts."""
+        return self.hazard.saved() | self.outcomes.saved()

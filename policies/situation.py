@@ -1,0 +1,95 @@
+"""What a policy is told, and what it answers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Every case, open or not."""
+
+    weight: np.ndarray  # design weight x chance of being eligible, summing to 1
+    responded: np.ndarray
+    covariates: np.ndarray  # an intercept, then centred columns from the frame
+    variance: np.ndarray  # of the case's answers given its covariates, averaged over standardised outcomes
+    emphasis: np.ndarray  # multiplies the worth of its interview; 1 unless a target needs it
+
+
+@dataclass(frozen=True)
+class Prospects:
+    """What up to k more attempts in one mode would bring, as modes x (k = 0, 1, ...) x open cases."""
+
+    interviews: np.ndarray
+    attempts: np.ndarray
+    cost: np.ndarray
+    still_open: np.ndarray
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """What a plan is expected to bring, as open cases x modes."""
+
+    interviews: np.ndarray
+    attempts: np.ndarray
+    cost: np.ndarray
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A policy's answer. Today's attempt is in the first mode of `order` that has attempts planned."""
+
+    attempts: np.ndarray  # open cases x modes: how many more to make at most, over all the days left
+    priority: np.ndarray  # higher goes first
+    order: np.ndarray | None = None  # of the modes; the usual protocol's if not given
+    stop: np.ndarray | None = None  # cases to give up, rather than hold in case money is left
+    worth: np.ndarray | None = None  # of each interview, in money
+
+    @property
+    def modes_in_order(self) -> np.ndarray:
+        return np.arange(self.attempts.shape[1]) if self.order is None else self.order
+
+    @property
+    def next_mode(self) -> np.ndarray:
+        """-1 where nothing is planned."""
+        planned = self.attempts[:, self.modes_in_order] > 0
+        return np.where(planned.any(1), self.modes_in_order[planned.argmax(1)], -1)
+
+
+@dataclass(frozen=True)
+class Situation:
+    """This morning's facts. Arrays have a row for each open case, unless they say otherwise."""
+
+    sample: Sample
+    case: np.ndarray  # positions in the sample
+    prospects: Prospects
+    tries: np.ndarray  # cases x modes: attempts made
+    most: np.ndarray  # cases x modes: further attempts allowed
+    least: np.ndarray  # further attempts owed, in any mode
+    slots: int  # attempts that one case can still get before the end
+    budget: float | None  # money left
+    spent: float
+    lot: np.ndarray  # a permanent uniform number, to break ties fairly
+
+    def outlook(self, plan: Plan) -> Outlook:
+        prospects, rows = self.prospects, np.arange(len(self.case))
+        interviews, attempts, cost = np.zeros((3, *plan.attempts.shape))
+        reach = np.ones(len(rows))
+        for mode in plan.modes_in_order:
+            at = mode, np.minimum(plan.attempts[:, mode], prospects.cost.shape[1] - 1), rows
+            interviews[:, mode], attempts[:, mode] = reach * prospects.interviews[at], reach * prospects.attempts[at]
+            cost[:, mode] = reach * prospects.cost[at]
+            reach = reach * prospects.still_open[at]
+        return Outlook(interviews, attempts, cost)
+
+    def eventual(self, interviews: np.ndarray) -> np.ndarray:
+        """Every case's chance of being a respondent at the end, given that of the open ones."""
+        chance = self.sample.responded.astype(float)
+        chance[self.case] = interviews
+        return chance
+
+
+Policy = Callable[[Situation], Plan]
