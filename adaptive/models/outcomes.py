@@ -11,7 +11,7 @@ from adaptive.dispositions import Disposition
 from adaptive.models.assumptions import Verdict, weigh
 from adaptive.models.callback_strata import AddedTerms, readiness
 from adaptive.models.hazard import Hazard
-from adaptive.models.outcome_terms import OutcomeTerms, fit_propensity, outcome_terms
+from adaptive.models.outcome_terms import OutcomeTerms, outcome_terms
 from adaptive.models.penalised import Regression, fit
 from adaptive.models.posterior import Posterior, Prior, Term, starting_point
 from adaptive.models.pspp import Prediction
@@ -41,7 +41,7 @@ class OutcomeFit:
 class Outcomes:
     hazard: Hazard
     weight: np.ndarray  # design weight x chance of being eligible, summing to 1
-    propensity: Posterior | None
+    propensity: Posterior
     fits: dict[str, OutcomeFit]  # of the outcomes that have enough answers, and vary
 
     @cached_property
@@ -67,13 +67,13 @@ class Outcomes:
         return dict(zip(self.fits, verdicts, strict=True))
 
     def saved(self) -> dict[str, np.ndarray]:
-        posteriors = {"propensity": self.propensity}
+        posteriors: dict[str, Posterior | None] = {"propensity": self.propensity}
         for name, outcome in self.fits.items():
             posteriors |= {f"outcome {name}": outcome.prediction.posterior, f"spread {name}": outcome.spread}
         return {key: array for label, post in posteriors.items() if post for key, array in post.saved(label).items()}
 
 
-def fit_outcomes(hazard: Hazard, previous_fit: dict[str, np.ndarray] | None = None) -> Outcomes:
+def fit_outcomes(hazard: Hazard, propensity: Posterior, previous_fit: dict[str, np.ndarray] | None = None) -> Outcomes:
     evidence = hazard.evidence
     snapshot, settings = evidence.snapshot, evidence.settings
     weight = snapshot.weight * hazard.eligibility
@@ -84,8 +84,7 @@ def fit_outcomes(hazard: Hazard, previous_fit: dict[str, np.ndarray] | None = No
         if np.isfinite(answers).sum() >= FEWEST_ANSWERS and np.nanmin(answers) < np.nanmax(answers)
     }
     if not usable:
-        return Outcomes(hazard, weight, None, {})
-    propensity = fit_propensity(evidence, hazard.eligibility, previous_fit)
+        return Outcomes(hazard, weight, propensity, {})
     terms = outcome_terms(evidence, propensity)
     # Outcomes that the same people answered share one copy of their rows.
     respondents = np.flatnonzero(snapshot.responded)

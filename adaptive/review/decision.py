@@ -12,7 +12,9 @@ import numpy as np
 
 from adaptive.dispositions import NAMES
 from adaptive.fieldwork import Snapshot
+from adaptive.indicators import monitoring
 from adaptive.models.hazard import Evidence, fit_hazard
+from adaptive.models.outcome_terms import fit_propensity
 from adaptive.models.outcomes import Outcomes, fit_outcomes
 from adaptive.review.actions import ACTIONS, ATTEMPT, Today, action_table, proposals, today
 from adaptive.review.callbacks import callback_advice
@@ -43,7 +45,7 @@ def decide(
     outcomes = _fit(snapshot, settings, previous_fit, seconds)
     evidence = outcomes.hazard.evidence
     with _timed(seconds, "estimates"):
-        estimates = estimates_of(outcomes)
+        estimates = estimates_of(outcomes, design_based=monitor)
     with _timed(seconds, "plan"):
         planned = make_plan(outcomes, policy)
         now = today(evidence, planned)
@@ -53,6 +55,11 @@ def decide(
     notices = [*snapshot.records.notices, *estimates.notices]
     if monitor:
         rng = np.random.default_rng([settings.seed, snapshot.as_of.toordinal()])
+        with _timed(seconds, "indicators"):
+            watched = monitoring.monitor(snapshot, settings, rng=rng)
+        indices = watched.summary["outcomes"]
+        summary |= watched.summary | {"outcomes": {name: indices[name] | summary["outcomes"][name] for name in indices}}
+        notices += watched.notices
         with _timed(seconds, "forecast"):
             summary |= {"forecast": forecast(outcomes, planned, rng), "callbacks": callback_advice(outcomes, rng)}
     summary = plain(summary | {"notices": notices, "seconds": seconds})
@@ -71,8 +78,9 @@ def _fit(snapshot: Snapshot, settings: Settings, previous_fit: Fit | None, secon
         evidence = Evidence.of(snapshot, settings)
     with _timed(seconds, "hazard"):
         hazard = fit_hazard(evidence, previous_fit)
+        propensity = fit_propensity(evidence, hazard.eligibility, previous_fit)
     with _timed(seconds, "outcomes"):
-        return fit_outcomes(hazard, previous_fit)
+        return fit_outcomes(hazard, propensity, previous_fit)
 
 
 def _accounts(snapshot: Snapshot, settings: Settings, planned: Planned, now: Today) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from adaptive import weighting
 from adaptive.models.callback_strata import Shift
 from adaptive.models.outcomes import FEWEST_ANSWERS, OutcomeFit, Outcomes
 from adaptive.review.plain import plain
@@ -36,22 +37,30 @@ class Estimates:
         return plain({"outcomes": rows, "notices": self.notices})
 
 
-def estimates_of(outcomes: Outcomes) -> Estimates:
-    snapshot = outcomes.hazard.evidence.snapshot
+def estimates_of(outcomes: Outcomes, *, design_based: bool = True) -> Estimates:
+    snapshot, settings = outcomes.hazard.evidence.snapshot, outcomes.hazard.evidence.settings
     design = SampleDesign.of(snapshot.records.cases)
     stopped_share = float(outcomes.weight @ (snapshot.stopped & ~snapshot.responded))
-    rows, notices = {}, []
+    rows: dict[str, dict[str, float]] = {}
+    notices: list[str] = []
+    weighted = {}
+    if design_based and outcomes.fits:
+        second_opinion = weighting.design_based(snapshot, settings, outcomes.hazard.eligibility)
+        weighted, notices = second_opinion.estimates, list(second_opinion.notices)
+    stands_for = snapshot.weight * snapshot.subsampling
     for name, answers in snapshot.answers.items():
         answered = np.isfinite(answers)
         rows[name] = row = {"answers": int(answered.sum()), "stopped_share": stopped_share}
         if answered.any():
-            row["respondent_mean"] = float(np.average(answers[answered], weights=snapshot.weight[answered]))
+            row["respondent_mean"] = float(np.average(answers[answered], weights=stands_for[answered]))
+        if other := weighted.get(name):
+            row |= {"design_estimate": other.estimate, "design_lower": other.lower, "design_upper": other.upper}
         if name in outcomes.fits:
             row |= _modelled(outcomes, outcomes.fits[name], design)
             notices += _doubts(outcomes, name, row)
         elif row["answers"] >= FEWEST_ANSWERS:
             row["estimate"] = float(answers[answered][0])
-            if outcomes.hazard.evidence.settings.outcomes[name].kind == "binary":
+            if settings.outcomes[name].kind == "binary":
                 limits = proportion_interval(row["estimate"], 0.0, n=row["answers"], df=row["answers"] - 1)
                 row["lower"], row["upper"] = map(float, limits)
             notices.append(
