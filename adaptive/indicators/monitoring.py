@@ -1,0 +1,245 @@
+"""All the indicators of one morning's review."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from adaptive.dispositions import Disposition
+from adaptive.errors import InputError
+from adaptive.fieldwork import Snapshot
+from adaptive.indicators.pattern_mixture import BiasIndices, Pattern, pattern_mixture
+from adaptive.indicators.rates import OutcomeRates, aapor_counts, outcome_rates
+from adaptive.indicators.representativeness import RIndicator, representativeness
+from adaptive.indicators.roles import ROLES, Association, associations
+from adaptive.settings import Settings
+from adaptive.weighting.covariates import BLANK, Covariates, Grouping, grouping
+
+_LAMBDAS = {"0": 0.0, "1": 0.5, "inf": 1.0}  # and the phi of each
+_DRAWS = 600
+_GROUPS_LISTED = 8
+_INDICES = (
+    *("rho", "rho_cv", "weak", "pabu", "pabu_lower", "pabu_upper", "paba", "paba_lower", "paba_upper"),
+    *("fmi", "pattern_mixture", "probit"),
+)
+
+
+@dataclass(frozen=True)
+class Monitoring:
+    """`summary` is ready for JSON; what is null there, or missing here, has a notice."""
+
+    summary: dict[str, Any]
+    notices: tuple[str, ...]
+    rates: OutcomeRates
+    r_indicator: RIndicator | None
+    indices: dict[str, BiasIndices]
+
+
+def monitor(snapshot: Snapshot, settings: Settings, *, rng: np.random.Generator) -> Monitoring:
+    """Measure response, balance and the risk of bias, over the cases that are not known to be ineligible.
+
+    After a subsample the kept cases stand for the dropped ones, in everything but the unweighted rates.
+    """
+    weight = snapshot.weight * (snapshot.status != Disposition.INELIGIBLE)
+    worked = weight * snapshot.subsampling
+    columns = {str(name): values for name, values in snapshot.records.covariates.items()}
+    sample = _Sample(
+        snapshot,
+        weight,
+        worked,
+        Covariates.of(columns.values(), snapshot.size),
+        {name: grouping(values) for name, values in columns.items()},
+    )
+    rates = outcome_rates(aapor_counts(snapshot.status))
+    weighted = outcome_rates(aapor_counts(snapshot.status, snapshot.weight * snapshot.subsampling))
+    notices = []
+    if blank := [name.upper() for name, value in rates.values.items() if value is None]:
+        notices.append(f"These rates have no cases in their denominator yet: {', '.join(blank)}.")
+    balance, balance_notices = sample.balance()
+    outcomes, indices, outcome_notices = sample.outcomes(settings, rng)
+    groups = sample.groups()
+    behind = sorted((group for group in groups if group["z"] < -2), key=lambda group: group["partial"])
+    # Being blank in a covariate that is observed at the door only means being unvisited.
+    behind = [g for g in behind if not (g["group"] == BLANK and g["covariate"] in settings.frame.observed)]
+    summary = {
+        "rates": rates.values,
+        "weighted_rates": weighted.values,
+        "rate_details": {
+            "counts": rates.counts,
+            "e": rates.e,
+            "fractions": {name: [rate.numerator, rate.denominator] for name, rate in rates.rates.items()},
+        },
+        "r_indicator": balance and balance.value,
+        "balance": balance and _balance_summary(balance, list(columns)),
+        "groups": groups,
+        "furthest_behind": behind[:_GROUPS_LISTED],
+        "outcomes": outcomes,
+        "covariates": sample.roles(),
+    }
+    return Monitoring(summary, (*notices, *balance_notices, *outcome_notices), rates, balance, indices)
+
+
+@dataclass(frozen=True)
+class _Sample:
+    snapshot: Snapshot
+    weight: np.ndarray  # 0 for ineligible cases
+    worked: np.ndarray  # times the subsampling weight
+    covariates: Covariates
+    groupings: dict[str, Grouping]
+
+    def balance(self) -> tuple[RIndicator | None, list[str]]:
+        rows = np.flatnonzero(self.worked)
+        responded = self.snapshot.responded[rows]
+        if not self.groupings:
+            return None, ["There is no R-indicator without covariates. Name some under [frame] in study.toml."]
+        if responded.all() or not responded.any():
+            return None, ["There is no R-indicator until the sample holds both respondents and nonrespondents."]
+        matrix, groupings = self.covariates.matrix(self.worked), self.groupings
+        if matrix.width == 1:
+            return None, ["There is no R-indicator, because no covariate varies yet."]
+        if len(rows) < len(self.worked):
+            matrix, groupings = matrix.take(rows), {name: groups.take(rows) for name, groups in groupings.items()}
+        found = representativeness(
+            matrix,
+            responded,
+            self.worked[rows],
+            groupings=groupings,
+            stratum=self.snapshot.records.cases["stratum"].array.codes[rows],
+            sandwich=bool(self.snapshot.subsampling.max() > 1),
+        )
+        separating = [name for name, groups in groupings.items() if _separates(groups, responded)]
+        if not separating and np.abs(found.propensity - responded).max() < 0.5 and len(rows) > 5 * matrix.width:
+            separating = ["the covariates together"]
+        return found, [
+            f"Respondents and nonrespondents are told apart perfectly by {name}. A covariate that is recorded "
+            "only after an interview cannot show balance or correct bias: remove it from [frame] covariates."
+            for name in separating
+        ]
+
+    def groups(self) -> list[dict[str, Any]]:
+        """Each group's response rate, and its unconditional partial R-indicator from that rate."""
+        worked, responded, total = self.worked, self.snapshot.responded, self.worked.sum()
+        if not total:
+            return []
+        counted, squared, answering = (self.weight > 0).astype(float), worked**2, worked * responded
+        overall, interviews, rows = answering.sum() / total, counted * responded, []
+        for name, groups in self.groupings.items():
+            size = groups.total(worked)
+            held = np.sort(np.argsort(-size, kind="stable")[: min(np.count_nonzero(size), 100)])
+            size, rate = size[held], groups.total(answering)[held] / size[held]
+            noise = groups.total(squared)[held]
+            variance = (
+                overall * (1 - overall) * (noise * (1 / size - 1 / total) ** 2 + (squared.sum() - noise) / total**2)
+            )
+            columns = {
+                "cases": groups.total(counted)[held].astype(int),
+                "respondents": groups.total(interviews)[held].astype(int),
+                "rate": rate,
+                "gap": rate - overall,
+                "partial": np.sqrt(size / total) * (rate - overall),
+                "z": (rate - overall) / np.sqrt(np.maximum(variance, 1e-12)),
+            }
+            values = zip(*(column.tolist() for column in columns.values()), strict=True)
+            rows += [
+                {"covariate": name, "group": groups.labels[code], **dict(zip(columns, row, strict=True))}
+                for code, row in zip(held, values, strict=True)
+            ]
+        return rows
+
+    def outcomes(
+        self, settings: Settings, rng: np.random.Generator
+    ) -> tuple[dict[str, dict[str, Any]], dict[str, BiasIndices], list[str]]:
+        summaries, indices = {}, {}
+        patterns: dict[bytes, Pattern] = {}
+        failed: dict[str, list[str]] = {}
+        for name in settings.outcomes:
+            values = self.snapshot.answers.get(name, np.full(self.snapshot.size, np.nan))
+            answered = ~np.isnan(values) & (self.worked > 0)
+            y = values[answered]
+            summaries[name] = {
+                "answers": len(y),
+                "respondent_mean": float(np.average(y, weights=self.worked[answered])) if len(y) else None,
+                "unweighted_mean": float(y.mean()) if len(y) else None,
+                **dict.fromkeys(_INDICES),
+            }
+            if not len(y) or not self.groupings:
+                failed.setdefault("there are no covariates" if len(y) else "there are no answers yet", []).append(name)
+                continue
+            if (key := answered.tobytes()) not in patterns:
+                patterns[key] = Pattern.of(self.covariates, answered, self.weight, self.snapshot.subsampling)
+            try:
+                indices[name] = pattern_mixture(patterns[key], y, rng=rng, draws=_DRAWS)
+            except InputError as reason:
+                failed.setdefault(str(reason), []).append(name)
+            else:
+                summaries[name] |= _indices_summary(indices[name], settings.outcomes[name].kind == "binary")
+        notices = [f"No bias indices for {', '.join(names)}: {reason}." for reason, names in failed.items()]
+        if weak := [f"{name} ({found.rho_cv:.2f})" for name, found in indices.items() if found.weak]:
+            notices.append(
+                f"The covariates say too little about {', '.join(weak)} for PABU and PABA to mean much "
+                "(cross-validated rho in brackets). Bias there can be neither shown nor ruled out."
+            )
+        return summaries, indices, notices
+
+    def roles(self) -> dict[str, dict[str, Any]]:
+        if not self.worked.any():
+            return {}
+        response = associations(self.groupings, self.snapshot.responded.astype(float), self.worked)
+        by_outcome: dict[str, dict[str, Association]] = {}
+        for name, values in self.snapshot.answers.items():
+            if len(rows := np.flatnonzero(~np.isnan(values) & (self.worked > 0))):
+                answerers = {covariate: groups.take(rows) for covariate, groups in self.groupings.items()}
+                by_outcome[name] = associations(answerers, values[rows], self.worked[rows])
+        roles = {}
+        for name, link in response.items():
+            links = {outcome: found[name] for outcome, found in by_outcome.items()}
+            roles[name] = {
+                "predicts": ROLES[link.predicts, any(other.predicts for other in links.values())],
+                "response": link.strength,
+                "outcomes": {
+                    outcome: {"strength": other.strength, "predicts": ROLES[link.predicts, other.predicts]}
+                    for outcome, other in links.items()
+                },
+            }
+        return roles
+
+
+def _separates(groups: Grouping, responded: np.ndarray) -> bool:
+    answering, size = groups.total(responded), groups.total()
+    return bool(((answering == 0) | (answering == size)).all() and len(responded) > 5 * np.count_nonzero(size))
+
+
+def _balance_summary(found: RIndicator, covariates: list[str]) -> dict[str, Any]:
+    lower, upper = found.interval
+    partials = {name: float(np.linalg.norm(found.unconditional(name)) * found.bias_factor**0.5) for name in covariates}
+    plain = {name: getattr(found, name) for name in ("value", "unadjusted", "se", "mean_propensity", "cv", "cv_se")}
+    return {**plain, "lower": lower, "upper": upper, "partials": partials}
+
+
+def _indices_summary(found: BiasIndices, binary: bool) -> dict[str, Any]:
+    def bounded(mean: float) -> float:
+        return min(max(mean, 0.0), 1.0) if binary else mean
+
+    summary = {name: getattr(found, name) for name in ("rho", "rho_cv", "weak", "pabu", "paba")}
+    summary["pabu_lower"], summary["pabu_upper"] = found.pabu_interval
+    summary["paba_lower"], summary["paba_upper"] = found.paba_interval
+    summary["fmi"] = found.fmi()
+    summary["pattern_mixture"] = {
+        label: {
+            **dict(
+                zip(("mean", "lower", "upper"), map(bounded, (found.mean(phi), *found.mean_interval(phi))), strict=True)
+            ),
+            "smub": found.smub(phi),
+            "fmi": found.fmi(phi),
+        }
+        for label, phi in _LAMBDAS.items()
+    }
+    if binary and (probit := found.probit):
+        summary["probit"] = {
+            "biserial": probit.biserial,
+            "mean": {label: probit.mean(phi) for label, phi in _LAMBDAS.items()},
+            "mubp": {label: probit.mubp(phi) for label, phi in _LAMBDAS.items()},
+        }
+    return summary

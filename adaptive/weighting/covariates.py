@@ -1,0 +1,180 @@
+"""Main effects of the frame's covariates, unpenalised, as weighting and the published indicators define them.
+
+Cases that share all their categories share a *cell*, so indicator columns are stored once a cell and not once a case.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from adaptive.models.penalised import gram
+
+MOST_LEVELS = 100  # of one covariate; rarer levels count as average
+BLANK = "(blank)"
+
+
+@dataclass(frozen=True, slots=True)
+class ModelMatrix:
+    """A case's row is its cell's row of `cells`, intercept first, followed by its column of `numbers`."""
+
+    cell: np.ndarray
+    cells: np.ndarray
+    numbers: np.ndarray
+
+    @property
+    def width(self) -> int:
+        return self.cells.shape[1] + len(self.numbers)
+
+    def take(self, rows: np.ndarray) -> ModelMatrix:
+        return ModelMatrix(self.cell[rows], self.cells, self.numbers.take(rows, axis=1))
+
+    def dense(self) -> np.ndarray:
+        return np.hstack([self.cells[self.cell], self.numbers.T])
+
+    def linear(self, coefficients: np.ndarray) -> np.ndarray:
+        split = self.cells.shape[1]
+        return (self.cells @ coefficients[:split]).take(self.cell) + coefficients[split:] @ self.numbers
+
+    def totals(self, weight: np.ndarray) -> np.ndarray:
+        """X'w"""
+        return np.concatenate([self._by_cell(weight) @ self.cells, self.numbers @ weight])
+
+    def gram(self, weight: np.ndarray) -> np.ndarray:
+        """X' diag(w) X, for weights of 0 or more."""
+        split, weighted = self.cells.shape[1], self.numbers * weight
+        result = np.empty((self.width, self.width))
+        result[:split, :split] = gram(self.cells, self._by_cell(weight))
+        if len(weighted):
+            result[split:, :split] = np.array([self._by_cell(row) for row in weighted]) @ self.cells
+            result[:split, split:] = result[split:, :split].T
+            result[split:, split:] = weighted @ self.numbers.T
+        return result
+
+    def quadratic(self, matrix: np.ndarray) -> np.ndarray:
+        """x'Mx for each row x, with M symmetric."""
+        split = self.cells.shape[1]
+        carried = self.cells @ matrix[:split]
+        mixed = 2 * carried[:, split:].T.take(self.cell, axis=1) + matrix[split:, split:] @ self.numbers
+        own = np.einsum("ij,ij->i", carried[:, :split], self.cells)
+        return own.take(self.cell) + np.einsum("ji,ji->i", mixed, self.numbers)
+
+    def _by_cell(self, values: np.ndarray) -> np.ndarray:
+        return np.bincount(self.cell, values, len(self.cells))
+
+
+@dataclass(frozen=True, slots=True)
+class Grouping:
+    labels: list[str]
+    code: np.ndarray
+
+    @classmethod
+    def of(cls, values: pd.Series) -> Grouping:
+        """The column's categories, and a last one for blanks."""
+        levels = values.array if isinstance(values.dtype, pd.CategoricalDtype) else pd.Categorical(values)
+        labels = [*map(str, levels.categories.tolist()), BLANK]
+        code = levels.codes.astype(np.intp)
+        code[code < 0] = len(labels) - 1
+        return cls(labels, code)
+
+    @classmethod
+    def banded(cls, numbers: np.ndarray) -> Grouping:
+        """Up to five bands of about equal size, and blanks."""
+        blank = ~np.isfinite(numbers)
+        known = np.sort(numbers[~blank])
+        if not len(known):
+            return cls([BLANK], np.zeros(len(numbers), np.intp))
+        ends = np.flatnonzero(np.append(known[1:] > known[:-1], True))
+        if len(ends) > 5:
+            fifths = ends[np.searchsorted(ends, np.arange(1, 6) * len(known) // 5 - 1)]
+            ends = np.unique(fifths)
+        code = np.zeros(len(numbers), np.int8)
+        for top in known[ends[:-1]]:
+            code += numbers > top
+        code[blank] = len(ends)
+        ranges = zip(known[np.append(0, ends[:-1] + 1)], known[ends], strict=True)
+        labels = [f"{low:.10g}" if low == high else f"{low:.6g} to {high:.6g}" for low, high in ranges]
+        return cls([*labels, BLANK], code.astype(np.intp))
+
+    def total(self, values: np.ndarray | None = None) -> np.ndarray:
+        return np.bincount(self.code, values, len(self.labels))
+
+    def take(self, rows: np.ndarray) -> Grouping:
+        return Grouping(self.labels, self.code[rows])
+
+
+def grouping(values: pd.Series) -> Grouping:
+    """Groups to report on: a category's levels, or a number's bands."""
+    return Grouping.banded(values.to_numpy(float, na_value=np.nan)) if _is_number(values) else Grouping.of(values)
+
+
+def crossed(groupings: Iterable[Grouping], size: int) -> np.ndarray:
+    """Number the combinations of groups that occur."""
+    key, span = np.zeros(size, np.int64), 1
+    for groups in groupings:
+        if span * len(groups.labels) >= 2**62:
+            key, span = pd.factorize(key)[0], size
+        key, span = key * len(groups.labels) + groups.code, span * len(groups.labels)
+    return pd.factorize(key)[0]
+
+
+@dataclass(frozen=True, slots=True)
+class Covariates:
+    cell: np.ndarray
+    factors: list[Grouping]  # a code for each cell
+    numbers: np.ndarray  # standardised, a row a covariate, blanks at the mean
+
+    @classmethod
+    def of(cls, columns: Iterable[pd.Series], size: int, *, bent: bool = False) -> Covariates:
+        """Blank is a level of its own, in numbers too. `bent` lets a number's slope change at its mean."""
+        factors, numbers = [], []
+        for values in columns:
+            if not _is_number(values):
+                factors.append(Grouping.of(values))
+                continue
+            number = values.to_numpy(float, na_value=np.nan)
+            known = np.isfinite(number)
+            given = number if known.all() else number[known]
+            if len(given) < size:
+                factors.append(Grouping([BLANK, "given"], known.astype(np.intp)))
+            if len(given) and given.min() < given.max():
+                z = np.where(known, (number - given.mean()) / given.std(), 0)
+                numbers += [z, np.abs(z)] if bent else [z]
+        cell = crossed(factors, size)
+        example = np.zeros(cell.max(initial=-1) + 1, np.intp)
+        example[cell] = np.arange(size)
+        return cls(cell, [factor.take(example) for factor in factors], np.array(numbers).reshape(len(numbers), size))
+
+    def matrix(self, weight: np.ndarray, *, support: np.ndarray | None = None, fewest: int = 1) -> ModelMatrix:
+        """Code each category as deviations from its `weight`ed average.
+
+        A level with under `fewest` of the cases in `support` gets no column, so it counts as average. That is how
+        a model fitted to respondents treats a group that has none.
+        """
+        by_cell = np.bincount(self.cell, weight)
+        supported = np.bincount(self.cell, weight > 0 if support is None else support)
+        blocks = [np.ones((len(by_cell), 1))]
+        for factor in self.factors:
+            size, count = factor.total(by_cell), factor.total(supported)
+            usable = np.flatnonzero((count >= fewest) & (size > 0))
+            kept = usable[np.argsort(-size[usable], kind="stable")[:MOST_LEVELS]]
+            if len(kept) > 1:
+                coding = np.zeros((len(size), len(kept) - 1))
+                coding[kept[1:], np.arange(len(kept) - 1)] = 1
+                coding[kept[0]] = -size[kept[1:]] / size[kept[0]]
+                blocks.append(coding[factor.code])
+        return ModelMatrix(self.cell, np.hstack(blocks), self.numbers)
+
+
+def _is_number(values: pd.Series) -> bool:
+    return values.dtype.kind in "iuf"
+
+
+def generalised_inverse(matrix: np.ndarray) -> tuple[np.ndarray, int]:
+    """The inverse of a Gram matrix over the directions that the data determine, and their number."""
+    values, vectors = np.linalg.eigh(matrix)
+    kept = values > 1e-11 * values[-1]
+    return (vectors[:, kept] / values[kept]) @ vectors[:, kept].T, int(kept.sum())

@@ -1,0 +1,112 @@
+"""The design-based estimate of each outcome's mean, with its linearised two-phase variance."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from adaptive.fieldwork import Snapshot
+from adaptive.settings import Settings
+from adaptive.weighting.adjustment import TO_FRAME, Adjustment, Weights
+from adaptive.weighting.covariates import ModelMatrix, generalised_inverse
+from adaptive.weighting.design import SampleDesign
+from adaptive.weighting.intervals import mean_interval, proportion_interval
+
+
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    estimate: float
+    se: float
+    lower: float
+    upper: float
+    answers: int
+
+    @classmethod
+    def of(cls, mean: float, variance: float, *, answers: int, df: int, binary: bool) -> Estimate:
+        if binary:
+            mean = min(max(mean, 0.0), 1.0)
+            lower, upper = proportion_interval(mean, variance, n=answers, df=df)
+        else:
+            lower, upper = mean_interval(mean, variance, df=df)
+        return cls(float(mean), float(np.sqrt(variance)), float(lower), float(upper), answers)
+
+
+@dataclass(frozen=True, slots=True)
+class DesignBased:
+    estimates: dict[str, Estimate | None]  # None where a notice says why not
+    weights: Weights
+    design: SampleDesign
+    notices: tuple[str, ...]
+
+
+def design_based(snapshot: Snapshot, settings: Settings, eligibility: np.ndarray | None = None) -> DesignBased:
+    """Estimate each outcome's mean in the eligible population from the respondents' final weights.
+
+    With B from the regression of y on the weighting columns, every sampled case contributes its base weight times
+    (x'B - mean), and each respondent also its final weight times its residual. The first part is the variance of
+    the sample, the second adds subsampling and nonresponse (Sarndal and Lundstrom 2005, chapter 11).
+    """
+    adjustment = Adjustment.of(snapshot, settings, eligibility)
+    weights, design = adjustment.apply(snapshot.weight), SampleDesign.of(snapshot.records.cases)
+    notices, final = adjustment.notices + design_notices(design), weights.final
+    eligible = snapshot.weight * adjustment.eligibility
+    estimates: dict[str, Estimate | None] = {}
+    shared: dict[bytes, _Answerers] = {}
+    for name, values in snapshot.answers.items():
+        answered = adjustment.responded & ~np.isnan(values)
+        key = answered.tobytes()
+        if key not in shared and answered.sum() > 1:
+            shared[key] = _Answerers.of(answered, adjustment, final, design)
+        if key not in shared or shared[key].psus < 2:
+            estimates[name] = None
+            notices.append(f"No design-based estimate of {name} yet: it needs answers from two sampling units.")
+            continue
+        group = shared[key]
+        y = values[group.rows]
+        mean = group.weight @ y / group.weight.sum()
+        predicted = adjustment.matrix.linear(group.inverse @ group.matrix.totals(group.weight * (y - mean)))
+        contribution = eligible * predicted
+        contribution[group.rows] += group.inflated * (y - mean - predicted[group.rows])
+        variance = design.variance(contribution) / group.weight.sum() ** 2
+        binary = settings.outcomes[name].kind == "binary"
+        estimates[name] = Estimate.of(mean, variance, answers=len(y), df=group.df, binary=binary)
+    return DesignBased(estimates, weights, design, tuple(notices))
+
+
+def design_notices(design: SampleDesign) -> list[str]:
+    if not design.lonely or len(design.stratum) < 2:
+        return []
+    return [
+        f"Strata with a single sampling unit ({design.lonely}) were pooled with others for the standard errors, "
+        "which may therefore be a little large."
+    ]
+
+
+@dataclass(frozen=True, slots=True)
+class _Answerers:
+    """The respondents who answered an item, and all that does not depend on what they said."""
+
+    rows: np.ndarray
+    matrix: ModelMatrix
+    weight: np.ndarray
+    inflated: np.ndarray  # to undo the shrinking of residuals by the fit
+    inverse: np.ndarray
+    psus: int
+    df: int
+
+    @classmethod
+    def of(cls, answered: np.ndarray, adjustment: Adjustment, final: np.ndarray, design: SampleDesign) -> _Answerers:
+        rows, matrix = np.flatnonzero(answered), adjustment.respondent_matrix
+        weight = final[rows]
+        enough = len(rows) >= 3 * matrix.width
+        if len(rows) < len(adjustment.respondents):
+            # Item nonresponse: those who answered are calibrated to all respondents.
+            totals, matrix = matrix.totals(final[adjustment.respondents]), adjustment.matrix.take(rows)
+            weight = weight * (totals[0] / weight.sum())
+            if enough:
+                weight = weight * TO_FRAME.solve(matrix, weight, totals).fitted
+        inverse = generalised_inverse(matrix.gram(weight))[0] if enough else np.zeros((matrix.width,) * 2)
+        leverage = np.minimum(weight * matrix.quadratic(inverse), 0.9)
+        psus = np.count_nonzero(np.bincount(design.psu[rows]))
+        return cls(rows, matrix, weight, weight / np.sqrt(1 - leverage), inverse, psus, design.degrees_of_freedom(rows))
