@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from adaptive.settings.areas import Areas
 from adaptive.settings.base import Section, Texts
 from adaptive.settings.planning import Planning
 from adaptive.settings.priors import Wave
@@ -50,6 +51,7 @@ class Settings(Section):
         min_length=1,
         description="The modes, in the order of the usual protocol.",
     )
+    areas: Areas | None = Field(None, description="Small areas to estimate, and their precision targets.")
     earlier_waves: tuple[Wave, ...] = Field((), description="Finished waves to learn from.")
     plan: Planning = Field(default_factory=Planning, description="What the plan is for.")
 
