@@ -11,6 +11,7 @@ from adaptive.settings.planning import Planning
 from adaptive.settings.priors import Wave
 from adaptive.settings.protocol import Mode, Window
 from adaptive.settings.tables import CallsTable, FrameTable, Outcome, ResponsesTable
+from adaptive.settings.weighting import Weighting
 
 Class = Literal[
     "interview", "partial", "appointment", "contact", "noncontact",
@@ -54,6 +55,7 @@ class Settings(Section):
     areas: Areas | None = Field(None, description="Small areas to estimate, and their precision targets.")
     earlier_waves: tuple[Wave, ...] = Field((), description="Finished waves to learn from.")
     plan: Planning = Field(default_factory=Planning, description="What the plan is for.")
+    weighting: Weighting = Field(default_factory=Weighting, description="Final weights, totals and domains.")
 
     @property
     def anchor_mode(self) -> str | None:
