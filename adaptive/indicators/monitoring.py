@@ -10,6 +10,7 @@ import numpy as np
 from adaptive.dispositions import Disposition
 from adaptive.errors import InputError
 from adaptive.fieldwork import Snapshot
+from adaptive.indicators.pace import against_earlier_waves
 from adaptive.indicators.pattern_mixture import BiasIndices, Pattern, pattern_mixture
 from adaptive.indicators.rates import OutcomeRates, aapor_counts, outcome_rates
 from adaptive.indicators.representativeness import RIndicator, representativeness
@@ -59,6 +60,7 @@ def monitor(snapshot: Snapshot, settings: Settings, *, rng: np.random.Generator)
         notices.append(f"These rates have no cases in their denominator yet: {', '.join(blank)}.")
     balance, balance_notices = sample.balance()
     outcomes, indices, outcome_notices = sample.outcomes(settings, rng)
+    waves, wave_notices = against_earlier_waves(snapshot, settings, rates)
     groups = sample.groups()
     behind = sorted((group for group in groups if group["z"] < -2), key=lambda group: group["partial"])
     # Being blank in a covariate that is observed at the door only means being unvisited.
@@ -71,6 +73,7 @@ def monitor(snapshot: Snapshot, settings: Settings, *, rng: np.random.Generator)
             "e": rates.e,
             "fractions": {name: [rate.numerator, rate.denominator] for name, rate in rates.rates.items()},
         },
+        "rates_in_earlier_waves": waves,
         "r_indicator": balance and balance.value,
         "balance": balance and _balance_summary(balance, list(columns)),
         "groups": groups,
@@ -78,7 +81,7 @@ def monitor(snapshot: Snapshot, settings: Settings, *, rng: np.random.Generator)
         "outcomes": outcomes,
         "covariates": sample.roles(),
     }
-    return Monitoring(summary, (*notices, *balance_notices, *outcome_notices), rates, balance, indices)
+    return Monitoring(summary, (*notices, *wave_notices, *balance_notices, *outcome_notices), rates, balance, indices)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from adaptive import bias_indices, r_indicator
 from adaptive.dispositions import Disposition
+from adaptive.fieldwork import EarlierWave
 from adaptive.indicators import monitor
 from tests.weighting.surveys import snapshot_of, survey, with_follow_up
 
@@ -87,3 +88,13 @@ def test_any_small_messy_sample_gives_finite_figures(seed, size):
     summary, _ = monitored(data, covariates=["age", "tenure", "twin"], observed=["tenure"])
     assert sum(summary["rate_details"]["counts"].values()) == size
     assert summary["r_indicator"] is None or 0 <= summary["r_indicator"] <= 1
+
+
+@pytest.mark.parametrize("ahead", [False, True])
+def test_falling_behind_an_earlier_wave_is_noticed(data, ahead):
+    past = survey(np.random.default_rng(5), 3000)
+    past.loc[: 900 * ahead, "status"] = Disposition.INTERVIEW
+    summary, notices = monitored(data, earlier=(EarlierWave(*snapshot_of(past)),), earlier_waves=[{"study": "2024"}])
+    response = summary["rates_in_earlier_waves"][0]["rates"]["response"]
+    assert response["earlier"] == (past.status == Disposition.INTERVIEW).mean()
+    assert (response["power"] < 0.05) == ("Response is behind that of 2024" in notices) == ahead

@@ -1,0 +1,119 @@
+"""A model's exact posterior, in coordinates in which a sampler moves easily.
+
+Coefficients and their scales form funnels. So the coefficients are written as a draw from the Gaussian that a
+quadratic likelihood would give *at the current scales*, driven by standard normal noise, and the density is
+corrected by the ratio of the true likelihood to the quadratic one. The correction makes the result exact: a poor
+quadratic slows the sampler, and leaves what it converges to unchanged.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from adaptive.models.penalised import Design
+from adaptive.models.posterior import Covariance, Information, Posterior
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    """Bernoulli with a logit link, or normal with a known `variance`; each row is raised to its weight."""
+
+    design: Design
+    y: np.ndarray
+    weight: np.ndarray
+    variance: float | None = None
+
+    def __call__(self, coefficients: np.ndarray) -> tuple[float, np.ndarray]:
+        """The log likelihood and its gradient."""
+        linear = self.design.linear(coefficients)
+        if self.variance is not None:
+            residual = self.weight * (self.y - linear) / self.variance
+            return float(-0.5 * residual @ (self.y - linear)), self.design.score(residual)
+        odds = np.exp(np.minimum(linear, 500))
+        value = self.weight @ (self.y * linear - np.maximum(np.log(1 + odds), linear))
+        return float(value), self.design.score(self.weight * (self.y - odds / (1 + odds)))
+
+
+class ExactPosterior:
+    """A point holds the log scales, then noise for the prior, then noise for the likelihood; all near N(0, 1)."""
+
+    def __init__(self, likelihood: Likelihood, guide: Posterior) -> None:
+        self._likelihood, self._guide, self._prior = likelihood, guide, guide.prior
+        self._scales, self._offset = len(guide.log_scale), guide.prior.mean - guide.mean
+        self.size = self._scales + 2 * len(guide.mean)
+        self._member = (guide.prior.component[:, None] == np.arange(self._scales)).astype(float)
+        self._level, self._score = likelihood(guide.mean)
+
+        # What is borrowed from elsewhere is quadratic already, so it joins the Gaussian and needs no correction.
+        own, dense, self._pull = guide.information, guide.information.dense.copy(), self._score.copy()
+        if guide.prior.borrowed is not None:
+            precision, shift = guide.prior.borrowed
+            dense[: len(shift), : len(shift)] += precision
+            self._pull[: len(shift)] += shift - precision @ guide.mean[: len(shift)]
+        self._information = Information(dense, own.cross, own.diagonal)
+        self._diagonal_root = np.sqrt(own.diagonal)
+        self._cross_root = own.cross / np.where(own.diagonal > 0, self._diagonal_root, 1)[:, None]
+        values, vectors = np.linalg.eigh(dense - self._cross_root.T @ self._cross_root)
+        self._dense_root = vectors * np.sqrt(np.maximum(values, 0))
+
+        steps = 0.5 * np.eye(self._scales)
+        slope = [self._marginal(guide.log_scale - s)[1] - self._marginal(guide.log_scale + s)[1] for s in steps]
+        curvature = np.reshape(slope, steps.shape).diagonal()
+        # A scale's posterior is steeper above its mode than at it, so its steps are kept shorter.
+        self._scale_sd = 0.8 / np.sqrt(np.maximum(curvature, guide.prior.spread**-2))
+
+    def parameters(self, point: np.ndarray) -> np.ndarray:
+        """The coefficients, then the log scales."""
+        log_scale, prior_noise, data_noise = self._split(point)
+        precision = self._prior.precision(log_scale)
+        moved = self._information.plus(precision) @ self._push(precision, prior_noise, data_noise)
+        return np.concatenate([self._guide.mean + moved, log_scale])
+
+    def log_density(self, point: np.ndarray) -> tuple[float, np.ndarray]:
+        """Up to a constant, with its gradient."""
+        log_scale, prior_noise, data_noise = self._split(point)
+        if not (np.abs(log_scale) < 12).all():
+            return -np.inf, np.zeros(self.size)
+        value, scale_slope, precision, covariance = self._marginal(log_scale)
+        moved = covariance @ self._push(precision, prior_noise, data_noise)
+        level, score = self._likelihood(self._guide.mean + moved)
+        bend = self._guide.information @ moved
+        value += level - self._level - moved @ (self._score - bend / 2)
+        back, root, width = covariance @ (score - self._score + bend), np.sqrt(precision), len(self._dense_root)
+        scale_slope += (back * (2 * precision * (moved - self._offset) - root * prior_noise)) @ self._member
+        gradient = np.concatenate(
+            [
+                scale_slope * self._scale_sd,
+                root * back,
+                back[:width] @ self._dense_root,
+                self._cross_root @ back[:width] + self._diagonal_root * back[width:],
+            ]
+        )
+        noise = point[self._scales :]
+        gradient[self._scales :] -= noise
+        return float(value - noise @ noise / 2), gradient
+
+    def _split(self, point: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        prior_noise, data_noise = point[self._scales :].reshape(2, -1)
+        return self._guide.log_scale + self._scale_sd * point[: self._scales], prior_noise, data_noise
+
+    def _push(self, precision: np.ndarray, prior_noise: np.ndarray, data_noise: np.ndarray) -> np.ndarray:
+        """A vector whose variance is the Gaussian's precision, and whose mean is that precision times its mean."""
+        top, bottom = data_noise[: len(self._dense_root)], data_noise[len(self._dense_root) :]
+        shaken = np.concatenate([self._dense_root @ top + bottom @ self._cross_root, self._diagonal_root * bottom])
+        return self._pull + precision * self._offset + np.sqrt(precision) * prior_noise + shaken
+
+    def _marginal(self, log_scale: np.ndarray) -> tuple[float, np.ndarray, np.ndarray, Covariance]:
+        """The scales' log posterior under the quadratic likelihood and its gradient; then the Gaussian at them."""
+        precision, spread = self._prior.precision(log_scale), self._prior.spread
+        covariance = self._information.plus(precision)
+        pulled = self._pull + precision * self._offset
+        mean = covariance @ pulled
+        volume = (
+            np.log(precision).sum() + 2 * np.log(covariance.root.diagonal()).sum() - np.log(covariance.diagonal).sum()
+        )
+        value = (volume + pulled @ mean - precision @ self._offset**2 - log_scale @ log_scale / spread**2) / 2
+        slope = (precision * ((mean - self._offset) ** 2 + covariance.variances) - 1) @ self._member
+        return value, slope - log_scale / spread**2, precision, covariance
