@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 
 from adaptive.errors import InputError, suggestion
+from adaptive.weighting import columns as checked
+from adaptive.weighting.columns import column
 
 MOST_LEVELS = 300
 
@@ -25,33 +27,17 @@ def one_of(value: str, known: Sequence[str], *, option: str) -> str:
     return value.lower()
 
 
-def column(data: pd.DataFrame, name: str) -> pd.Series:
-    if name not in data.columns:
-        raise InputError(f"There is no column {name!r}. {suggestion(name, map(str, data.columns))}")
-    return data[name]
-
-
 def numbers(data: pd.DataFrame, name: str, *, blanks: bool = True, least: float = -np.inf) -> np.ndarray:
     """A column as floats, with NaN for blanks where those are allowed."""
-    given = column(data, name)
-    values = pd.to_numeric(given, errors="coerce").to_numpy(float, na_value=np.nan)
-    blank = given.isna().to_numpy()
-    for wrong, what in (
-        (~np.isfinite(values) & ~blank, "is not a number"),
-        (blank & (not blanks), "is blank"),
-        (values < least, f"is below {least:g}"),
-    ):
-        if wrong.any():
-            raise InputError(
-                f"Column {name!r} {what} in these rows: {listed(data.index[wrong])}. Correct or remove them."
-            )
+    values = checked.numbers(data, name)
+    checked.require(data, name, blanks | ~np.isnan(values), "a value")
+    checked.require(data, name, ~(values < least), f"{least:g} or more")
     return values
 
 
 def positive(data: pd.DataFrame, name: str) -> np.ndarray:
-    values = numbers(data, name, blanks=False, least=0)
-    if not values.all():
-        raise InputError(f"Column {name!r} is 0 in these rows: {listed(data.index[values == 0])}. It must be above 0.")
+    values = checked.numbers(data, name)
+    checked.require(data, name, values > 0, "a number above 0")
     return values
 
 

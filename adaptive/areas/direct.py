@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from adaptive.areas.columns import column, grouped, numbers
+from adaptive.areas.columns import grouped, numbers
 from adaptive.areas.posterior import Columns
 from adaptive.areas.proportions import effective_size, jeffreys_limits
 from adaptive.weighting import SampleDesign, mean_interval
+from adaptive.weighting.columns import column
 
 
 def area_means(y: np.ndarray, weight: np.ndarray, area: np.ndarray, areas: int, design: SampleDesign) -> Columns:

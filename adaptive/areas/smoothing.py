@@ -23,12 +23,26 @@ def variance_function(variance: np.ndarray, size: np.ndarray, *, usable: np.ndar
     return (share @ (seen * np.exp(-power * x))) * np.exp(power * log_size)
 
 
-def smoothed(variance: np.ndarray, sample_size: np.ndarray) -> np.ndarray:
-    """Shrink each area's variance towards the variance function, the more the smaller its sample.
+def moderated(variance: np.ndarray, fitted: np.ndarray, freedom: np.ndarray) -> np.ndarray:
+    """Shrink estimated variances towards fitted ones, the more the fewer their degrees of freedom.
 
-    The function counts as d observations, d being found from how much more the variances scatter around it than
-    chi-squares would (Smyth 2004). A zero or missing variance takes the function's value. Areas with no sample stay NaN.
+    A fitted value counts as d observations, d being found from how much more the variances scatter around those than
+    chi-squares would (Smyth 2004). A variance of 0, or a missing one, takes the fitted value.
     """
+    usable = (variance > 0) & (freedom > 0) & (fitted > 0)
+    if not usable.any():
+        return fitted
+    half = freedom[usable] / 2
+    scatter = np.log(variance[usable] / fitted[usable]) - special.digamma(half) + np.log(half)
+    noise = special.polygamma(1, half)
+    excess = np.average((scatter - np.average(scatter, weights=1 / noise)) ** 2 - noise, weights=1 / noise)
+    # The trigamma function at d / 2 is close to 2 / (d - 1).
+    prior = 1 + 2 / max(excess, 0.01)
+    return np.where(usable, (prior * fitted + freedom * variance) / (prior + np.maximum(freedom, 0)), fitted)
+
+
+def smoothed(variance: np.ndarray, sample_size: np.ndarray) -> np.ndarray:
+    """Shrink each area's variance towards a function of its sample size. Areas with no sample get NaN."""
     sampled = sample_size > 0
     size = np.where(sampled, sample_size, 1)
     usable = sampled & (variance > 0)
@@ -36,14 +50,7 @@ def smoothed(variance: np.ndarray, sample_size: np.ndarray) -> np.ndarray:
         raise InputError("No area has a sampling variance above 0, so there is none to smooth. Give at least one.")
     freedom = np.where(usable, np.maximum(size - 1, 1), 0)
     fitted = variance_function(variance, size, usable=usable, weight=np.minimum(freedom, 30))
-    half = freedom[usable] / 2
-    scatter = np.log(variance[usable] / fitted[usable]) - special.digamma(half) + np.log(half)
-    noise = special.polygamma(1, half)
-    excess = np.average((scatter - np.average(scatter, weights=1 / noise)) ** 2 - noise, weights=1 / noise)
-    # The trigamma function at d / 2 is close to 2 / (d - 1).
-    prior = 1 + 2 / max(excess, 0.01)
-    own = np.where(usable, variance, 0)
-    return np.where(sampled, (prior * fitted + freedom * own) / (prior + freedom), np.nan)
+    return np.where(sampled, moderated(variance, fitted, freedom), np.nan)
 
 
 def sampling_variances(
@@ -64,7 +71,7 @@ def sampling_variances(
         return np.where(known, 0, smoothed(given, np.where(observed, size, 0)))
     if (wrong := observed & ~(given > 0) & ~known).any():
         raise InputError(
-            f"These have a direct estimate, but their variance ({variance!r}) is 0 or blank: {listed(data.index[wrong])}. "
+            f"These have a direct estimate, but their {variance!r} is 0 or blank: {listed(data.index[wrong])}. "
             "That mostly means a sample too small to estimate it. Name a column of sample sizes, so that variances are "
             "smoothed; or leave those estimates blank; or, if 0 means a full count, set `exact`."
         )

@@ -17,6 +17,7 @@ from adaptive.models.hazard import Evidence, fit_hazard
 from adaptive.models.outcome_terms import fit_propensity
 from adaptive.models.outcomes import Outcomes, fit_outcomes
 from adaptive.review.actions import ACTIONS, ATTEMPT, Today, action_table, proposals, today
+from adaptive.review.area_targets import area_summary
 from adaptive.review.callbacks import callback_advice
 from adaptive.review.estimates import Estimates, estimates_of
 from adaptive.review.forecast import forecast
@@ -62,6 +63,7 @@ def decide(
         notices += watched.notices
         with _timed(seconds, "forecast"):
             summary |= {"forecast": forecast(outcomes, planned, rng), "callbacks": callback_advice(outcomes, rng)}
+            summary["areas"] = area_summary(outcomes, planned.situation, planned.plan)
     summary = plain(summary | {"notices": notices, "seconds": seconds})
     revision = snapshot.records.revision
     return Review(snapshot.as_of, revision, actions, proposed, estimates.table, summary, outcomes, planned)

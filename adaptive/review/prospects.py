@@ -9,6 +9,7 @@ from adaptive.models.course import course
 from adaptive.models.hazard import Hazard
 from adaptive.models.outcomes import Outcomes
 from adaptive.models.predictors import CONTACT, INTERVIEW, Stage
+from adaptive.review.area_targets import with_area_targets
 from adaptive.review.limits import Limits
 from policies.situation import Prospects, Sample, Situation
 
@@ -83,7 +84,7 @@ def situation_of(outcomes: Outcomes, limits: Limits, window: np.ndarray) -> Situ
     snapshot, settings = evidence.snapshot, evidence.settings
     depth = np.minimum(limits.most.max(0, initial=0), min(limits.slots, _HORIZON))
     used = spent(snapshot, settings, evidence.attempts)
-    return Situation(
+    situation = Situation(
         sample=sample_of(outcomes),
         case=limits.case,
         prospects=prospects(hazard, limits.case, window, depth, hazard.coefficients()),
@@ -95,3 +96,4 @@ def situation_of(outcomes: Outcomes, limits: Limits, window: np.ndarray) -> Situ
         spent=used,
         lot=snapshot.lots(settings.seed, "ties")[limits.case],
     )
+    return with_area_targets(outcomes, situation)

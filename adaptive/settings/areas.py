@@ -16,7 +16,9 @@ Loss = Literal["squared", "absolute", "zero-one"]
 class AreaModel(Section):
     """What a study and a file of direct estimates have in common."""
 
-    model: Model = Field("area", description="The model. `area` is Fay-Herriot, or the block model if levels must add up.")
+    model: Model = Field(
+        "area", description="The model. `area` is Fay-Herriot, or the block model if levels must add up."
+    )
     method: Method = Field("hb", description="How it is fitted. `hb` is hierarchical Bayes, `eb` empirical Bayes.")
     link: Link = Field("identity", description="`log` makes the area or unit model log-linear.")
     covariates: Texts = Field((), description="Columns of the population file that predict an area's mean.")
@@ -30,7 +32,9 @@ class AreaModel(Section):
 
 
 class AreaTarget(Section):
-    margin: float | None = Field(None, gt=0, description="The widest 95% margin of error wanted, in the outcome's units.")
+    margin: float | None = Field(
+        None, gt=0, description="The widest 95% margin of error wanted, in the outcome's units."
+    )
     cv: float | None = Field(None, gt=0, description="The largest standard error wanted, as a share of the estimate.")
     margins: dict[str, Annotated[float, Field(gt=0)]] = Field(
         default_factory=dict, description="Margins for single areas, by name, in place of `margin` and `cv`."

@@ -1,0 +1,154 @@
+"""What a study's own interviews say about each area."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from adaptive.areas.columns import listed
+from adaptive.areas.direct import area_means
+from adaptive.areas.smoothing import moderated
+from adaptive.errors import InputError, suggestion
+from adaptive.fieldwork import Snapshot
+from adaptive.settings import Settings
+from adaptive.settings.areas import Areas
+from adaptive.weighting import SampleDesign
+from adaptive.weighting.adjustment import Adjustment
+from adaptive.weighting.covariates import generalised_inverse
+
+FEWEST_ANSWERS = 20
+_PRIOR_ANSWERS = 30  # at the overall share, behind the p (1 - p) in an area's variance
+
+
+@dataclass(frozen=True, slots=True)
+class Adjusted:
+    """Regression-adjusted direct estimates, with smoothed variances of the form floor + slope / answers."""
+
+    estimate: np.ndarray  # NaN where nobody has answered
+    variance: np.ndarray
+    answers: np.ndarray
+    floor: np.ndarray  # from the sample's size and clustering, which no response can lower
+    slope: np.ndarray
+    predicted: np.ndarray  # from the frame alone
+
+
+def section(settings: Settings) -> Areas:
+    if settings.areas is None:
+        raise InputError('study.toml names no areas. Add [areas] with column = "NAME", a column of the frame.')
+    for name in settings.areas.targets.keys() - settings.outcomes.keys():
+        raise InputError(f"[areas.targets] names {name!r}, which is no outcome. {suggestion(name, settings.outcomes)}")
+    return settings.areas
+
+
+@dataclass(frozen=True)
+class StudyAreas:
+    snapshot: Snapshot
+    settings: Settings
+    labels: pd.Index
+    area: np.ndarray  # each case's; a case with none is in an extra, last one
+    adjustment: Adjustment
+
+    @classmethod
+    def of(cls, snapshot: Snapshot, settings: Settings, eligibility: np.ndarray | None = None) -> StudyAreas:
+        name = section(settings).column
+        values = snapshot.records.labels[name].array.remove_unused_categories()
+        labels = pd.Index(sorted(label for label in values.categories if label), name=name)
+        if labels.empty:
+            raise InputError(f"The frame column {name!r} is blank for every case. Name another as [areas] column.")
+        position = np.append(labels.get_indexer(values.categories), -1)[values.codes]
+        area = np.where(position < 0, len(labels), position)
+        return cls(snapshot, settings, labels, area, Adjustment.of(snapshot, settings, eligibility))
+
+    @cached_property
+    def design(self) -> SampleDesign:
+        return SampleDesign.of(self.snapshot.records.cases)
+
+    @cached_property
+    def weight(self) -> np.ndarray:
+        return self.snapshot.weight * self.adjustment.eligibility
+
+    def sums(self, values: np.ndarray | None = None) -> np.ndarray:
+        return np.bincount(self.area, values, len(self.labels) + 1)[:-1]
+
+    def means(self, y: np.ndarray, weight: np.ndarray) -> dict[str, np.ndarray]:
+        found = area_means(y, weight, self.area, len(self.labels) + 1, self.design)
+        return {name: values[:-1] for name, values in found.items()}
+
+    def parents(self, name: str) -> np.ndarray:
+        """Each area's value in a frame column, which its cases must agree on."""
+        values = self.snapshot.records.labels[name]
+        pairs = pd.DataFrame({"area": self.area, "parent": values.mask(values == "")}).dropna().drop_duplicates()
+        pairs = pairs[pairs["area"] < len(self.labels)].set_index("area")["parent"].astype(str)
+        if pairs.index.has_duplicates:
+            split = self.labels[pairs.index[pairs.index.duplicated()].unique()]
+            raise InputError(f"These areas lie in more than one {name!r}: {listed(split)}. Correct the frame.")
+        return pairs.reindex(range(len(self.labels))).to_numpy()
+
+    @cached_property
+    def _cluster_pairs(self) -> np.ndarray:
+        """The weighted share of an area's pairs of cases that lie in one cluster."""
+        areas = len(self.labels) + 1
+        piece, keys = pd.factorize(self.design.psu * np.int64(areas) + self.area)
+        together = np.bincount(keys % areas, np.bincount(piece, self.weight) ** 2, areas)[:-1]
+        return (together - self.sums(self.weight**2)) / np.maximum(self.sums(self.weight), 1e-100) ** 2
+
+    def adjusted(self, outcome: str) -> Adjusted | None:
+        """The area's mean prediction over all its sampled cases, plus its respondents' mean residual.
+
+        That corrects for nonresponse as far as the frame explains it. None until enough answers differ.
+        """
+        y, matrix = self.snapshot.answers[outcome], self.adjustment.matrix
+        weight = np.where(np.isnan(y), 0, self.weight * self.adjustment.subsampling)
+        seen = weight > 0
+        count = int(seen.sum())
+        if count < max(FEWEST_ANSWERS, len(np.unique(self.area[seen])) + 5) or not np.ptp(y[seen]):
+            return None
+        overall = np.average(y[seen], weights=weight[seen])
+        predicted, rank = np.full(len(y), overall), 1
+        if count >= 5 * matrix.width:
+            inverse, rank = generalised_inverse(matrix.gram(weight))
+            predicted += matrix.linear(inverse @ matrix.totals(weight * np.nan_to_num(y - overall)))
+        frame, rest = self.means(predicted, self.weight), self.means(y - predicted, weight)
+        answered, estimate = rest["n"] > 0, frame["estimate"] + rest["estimate"]
+        if rest["n"].sum() <= answered.sum():
+            return None
+
+        # Residuals are too small by the coefficients fitted, which add as much again to the error.
+        inflation = (count + rank) / (count - rank)
+        explained = self._within(predicted, self.weight, frame)
+        unexplained = inflation * self._within(y - predicted, weight, rest)
+        # An outcome that differs between areas only would have no variance at all.
+        unexplained = max(unexplained, 1e-6 * y[seen].var())
+        own = frame["variance"] + inflation * rest["variance"]
+        spread = np.ones(len(estimate))
+        if self.settings.outcomes[outcome].kind == "binary":
+            estimate = np.clip(estimate, 0, 1)
+            share = (rest["kish_n"] * np.nan_to_num(estimate) + _PRIOR_ANSWERS * overall) / (
+                rest["kish_n"] + _PRIOR_ANSWERS
+            )
+            spread = share * (1 - share) / (overall * (1 - overall))
+        cases = np.maximum(frame["kish_n"], 1)
+        slope = (
+            spread
+            * unexplained
+            * np.where(answered, rest["n"] / np.maximum(rest["kish_n"], 1), np.maximum(frame["n"], 1) / cases)
+        )
+        floor, per_answer = spread * explained / cases, slope / np.maximum(rest["n"], 1)
+        known, freedom = ~np.isnan(own), rest["psus"] - 1.0
+        pairs = self._cluster_pairs * spread
+        reach = (freedom * rest["kish_n"])[known]
+        if reach @ pairs[known] > 1e-9:
+            floor = floor + pairs * max(reach @ (own - floor - per_answer)[known] / (reach @ pairs[known]), 0)
+        fitted = floor + per_answer
+        # A proportion's own variance is low just when its estimate is, so only the fitted one is used.
+        ratio = 1 if self.settings.outcomes[outcome].kind == "binary" else moderated(own, fitted, freedom) / fitted
+        variance = np.where(answered, ratio * fitted, np.nan)
+        return Adjusted(estimate, variance, rest["n"], ratio * floor, ratio * slope, frame["estimate"])
+
+    def _within(self, values: np.ndarray, weight: np.ndarray, means: dict[str, np.ndarray]) -> float:
+        """The pooled variance within areas."""
+        squares = self.sums(weight * np.nan_to_num(values - np.append(means["estimate"], 0)[self.area]) ** 2)
+        return float(squares.sum() / max(self.sums(weight) @ (1 - 1 / np.maximum(means["kish_n"], 1)), 1e-100))

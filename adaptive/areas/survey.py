@@ -1,0 +1,214 @@
+"""Small areas from a study's own records."""
+
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from adaptive.areas.archive import Archive, Run
+from adaptive.areas.columns import by_area, grouped, listed
+from adaptive.areas.direct import with_limits
+from adaptive.areas.evidence import FEWEST_ANSWERS, Adjusted, StudyAreas, section
+from adaptive.areas.files import read_columns
+from adaptive.areas.hierarchy import normal_hierarchy
+from adaptive.areas.history import Published
+from adaptive.areas.needs import FEWEST_AREAS, wanted_se
+from adaptive.areas.runs import as_published, decided, digest, flat, from_direct, model_run
+from adaptive.areas.spline import spline_mean
+from adaptive.areas.unit_level import nested_error
+from adaptive.errors import InputError
+from adaptive.fieldwork import Snapshot
+from adaptive.settings import Settings
+from adaptive.settings.areas import Areas
+
+_UNCOUNTED = 1e12  # an area's size when no population is given, which makes the sample no part of it
+
+
+def study_areas(
+    snapshot: Snapshot, settings: Settings, folder: Path, *, publish: bool = False
+) -> tuple[dict[str, Run], list[str]]:
+    """A run for each outcome that has enough answers, and notices. Published outcomes are read, not computed."""
+    options, areas = section(settings), StudyAreas.of(snapshot, settings)
+    archive, runs, notices = Archive.under(folder / "out"), {}, []
+    population = _population(folder, options, areas)
+    final = areas.adjustment.apply(snapshot.weight).final
+    if homeless := int((areas.area == len(areas.labels)).sum()):
+        notices.append(f"{homeless:,} cases have no {options.column!r} in the frame, and count in no area.")
+    if not settings.outcomes:
+        notices.append("study.toml lists no [outcomes], so there is nothing to estimate by area.")
+    for name, outcome in settings.outcomes.items():
+        y, binary = snapshot.answers[name], outcome.kind == "binary"
+        cases = pd.DataFrame({"y": y, "weight": final, "area": np.append(areas.labels, "")[areas.area]})
+        source = digest(cases, options.model_dump(exclude={"geojson"}), population is not None and digest(population))
+        if name in archive.names():
+            runs[name] = as_published(archive, name, source)
+            continue
+        if options.model == "beta-binomial" and not binary:
+            notices.append(f"{name}: left out, as the beta-binomial model is for binary outcomes.")
+            continue
+        if not (adjusted := areas.adjusted(name)):
+            notices.append(
+                f"{name}: too few answers so far. It takes {FEWEST_ANSWERS} that differ, some sharing an area."
+            )
+            continue
+        direct = pd.DataFrame(with_limits(areas.means(y, final), binary=binary), areas.labels).drop(columns="variance")
+        try:
+            run = _estimate(areas, name, adjusted, direct, population, _previous(folder, options, name))
+        except InputError as error:
+            raise InputError(f"Areas of {name}: {error}") from None
+        runs[name] = replace(_finished(run, direct, options, name, binary=binary), source=source)
+    for name, run in runs.items():
+        if publish and not run.facts.get("published"):
+            archive.save(name, run)
+            runs[name] = replace(run, facts=run.facts | {"published": True})
+    return runs, notices
+
+
+def _population(folder: Path, options: Areas, areas: StudyAreas) -> pd.DataFrame | None:
+    if options.population is None:
+        return None
+    table = read_columns(
+        folder / options.population,
+        labels=[options.column, options.parent],
+        figures=[options.size],
+        covariates=options.covariates,
+    )
+    if len(absent := areas.labels.difference(grouped(table, options.column)[1])):
+        raise InputError(f"{options.population} lacks these areas of the frame: {listed(absent)}. Add them.")
+    if not options.size and table[options.column].is_unique:
+        raise InputError(f"{options.population} has a row an area. Name its column of sizes as [areas] size.")
+    return table
+
+
+def _previous(folder: Path, options: Areas, outcome: str) -> Published | None:
+    if options.previous is None:
+        return None
+    archive = Archive.under(folder / options.previous / "out")
+    if not archive.names():
+        raise InputError(f"Nothing is published in {options.previous}. Run `adaptive areas` there with --publish.")
+    return archive.load(outcome, draws=True).draws if outcome in archive.names() else None
+
+
+def _area_table(areas: StudyAreas, options: Areas, population: pd.DataFrame | None) -> tuple[pd.DataFrame, list[str]]:
+    """A row an area with its parent, its covariates (also named) and `_size`."""
+    if population is None:
+        table = pd.DataFrame(
+            {options.column: areas.labels, "_size": np.maximum(areas.sums(areas.weight), 1e-9)}, areas.labels
+        )
+        return table.assign(**{options.parent: areas.parents(options.parent)} if options.parent else {}), []
+    if options.size:
+        return by_area(population, options.column).assign(_size=population[options.size].to_numpy()), [
+            *options.covariates
+        ]
+    keys = [options.column, *([options.parent] if options.parent else [])]
+    values = population[[*options.covariates]]
+    values = pd.get_dummies(values, prefix_sep="=", drop_first=True, dtype=float) if options.covariates else values
+    units = values.assign(_size=1).groupby([population[key] for key in keys], dropna=False)
+    table = units.mean().assign(_size=units.size()).reset_index()
+    return table.set_axis(pd.Index(table[options.column])), [*values.columns]
+
+
+def _estimate(
+    areas: StudyAreas,
+    outcome: str,
+    adjusted: Adjusted,
+    direct: pd.DataFrame,
+    population: pd.DataFrame | None,
+    previous: Published | None,
+) -> Run:
+    options, seed = section(areas.settings), areas.settings.seed
+    threshold = options.targets[outcome].threshold if outcome in options.targets else None
+    if options.model != "area" and (options.parent or options.previous):
+        raise InputError('Only the model "area" adds up to parents and runs over time. Use it, or leave those out.')
+    if options.model in ("unit", "hierarchy", "spline"):
+        return _from_units(areas, options, outcome, population, threshold)
+    if options.model == "direct" or np.count_nonzero(adjusted.answers) < FEWEST_AREAS:
+        few = f"Fewer than {FEWEST_AREAS} areas have answers, too few to borrow from each other: these are direct estimates."
+        return Run({"areas": flat(direct, "area")}, {"model": "direct"}, () if options.model == "direct" else (few,))
+
+    table, covariates = _area_table(areas, options, population)
+    own = {"_direct": adjusted.estimate, "_variance": adjusted.variance, "_n": adjusted.answers}
+    table = table.assign(**{name: pd.Series(values, areas.labels) for name, values in own.items()}).sort_index()
+    size = None
+    if options.model == "beta-binomial":
+        size, predicted = "_n", pd.Series(adjusted.predicted, areas.labels).reindex(table.index)
+        if not covariates:
+            table, covariates = table.assign(_predicted=predicted.fillna(predicted.mean())), ["_predicted"]
+    options = options.model_copy(update={"covariates": tuple(covariates)})
+    # The block model keeps its draws, from which a next period can go on.
+    linked = (options.model, options.method, options.link) == ("area", "hb", "identity")
+    run = from_direct(
+        table,
+        options,
+        area=options.column,
+        direct="_direct",
+        variance="_variance",
+        sample_size=size,
+        levels={"size": "_size"} if options.parent or previous or linked else None,
+        previous=previous,
+        threshold=threshold,
+        seed=seed,
+    )
+    renamed = {"direct": "adjusted", "direct_se": "adjusted_se"}
+    return replace(run, tables={name: part.rename(columns=renamed) for name, part in run.tables.items()})
+
+
+def _from_units(
+    areas: StudyAreas, options: Areas, outcome: str, population: pd.DataFrame | None, threshold: float | None
+) -> Run:
+    snapshot, seed = areas.snapshot, areas.settings.seed
+    y, weight = snapshot.answers[outcome], areas.adjustment.apply(snapshot.weight).final
+    if options.model == "spline":
+        used = ~np.isnan(y) & (weight > 0)
+        sample = pd.DataFrame({outcome: y[used], "chance": min(weight[used].min(), 1) / weight[used]})
+        mean = spline_mean(sample, outcome=outcome, probability="chance")
+        clustered = len(areas.design.stratum) < snapshot.size
+        notices = ("The spline's interval ignores the clusters, so it may be too narrow.",) * clustered
+        return Run({"areas": pd.DataFrame([{"area": "all"} | asdict(mean)])}, {"model": "penalised spline"}, notices)
+
+    inside = areas.area < len(areas.labels)
+    units = snapshot.records.covariates[inside].assign(
+        **{options.column: areas.labels[areas.area[inside]], "_y": y[inside]}
+    )
+    notices = ()
+    if len(areas.design.stratum) < snapshot.size or np.ptp(snapshot.weight * np.maximum(snapshot.subsampling, 1)):
+        notices = ('This model ignores weights and clusters, which the study has. The model "area" uses them.',)
+    if options.model == "hierarchy":
+        fit = normal_hierarchy(units, outcome="_y", area=options.column, threshold=threshold, seed=seed)
+        tables = {"areas": flat(fit.areas, "area"), "parameters": flat(fit.parameters, "parameter")}
+        return Run(tables, {"model": "normal hierarchy (Gibbs)"}, fit.notices + notices)
+    size = options.size
+    if population is None:
+        population, size = pd.DataFrame({options.column: areas.labels, "_size": _UNCOUNTED}), "_size"
+    for name in set(options.covariates) - set(units.columns):
+        of_area = population[[options.column, name]].drop_duplicates()
+        if not of_area[options.column].is_unique:
+            raise InputError(f"{name!r} varies within areas, so it must be one of the [frame] covariates too.")
+        units[name] = units[options.column].map(of_area.set_index(options.column)[name])
+    model = options.model_dump(include={"covariates", "method", "link"}) | {"threshold": threshold, "seed": seed}
+    nested = nested_error(units, outcome="_y", area=options.column, population=population, size=size, **model)
+    return replace(model_run(nested, f"nested error ({options.method})"), notices=nested.notices + notices)
+
+
+def _finished(run: Run, direct: pd.DataFrame, options: Areas, outcome: str, *, binary: bool) -> Run:
+    """Set the design-based figures beside the model's, and judge the targets."""
+    tables = {name: table.copy() for name, table in run.tables.items()}
+    table = tables["areas"]
+    for part in (table, tables.get("parents")) if binary else ():
+        if part is not None:
+            part[["estimate", "lower", "upper"]] = part[["estimate", "lower", "upper"]].clip(0, 1)
+    if options.model == "spline":
+        return replace(run, tables=tables)
+    beside = direct.reindex(table["area"]).reset_index(drop=True)
+    table["n"], table["direct"] = beside["n"].fillna(0).astype(int), beside["estimate"]
+    table[["direct_se", "direct_lower", "direct_upper"]] = beside[["se", "lower", "upper"]]
+    if not (target := options.targets.get(outcome)):
+        return replace(run, tables=tables)
+    wanted = wanted_se(target, table["estimate"].to_numpy(), pd.Index(table["area"]))
+    met = (table["se"] <= wanted) | np.isinf(wanted)
+    if target.threshold is not None:
+        met &= (table["above"] - 0.5).abs() >= target.certainty - 0.5 if "above" in table else False
+    table["target"] = np.where(np.isinf(wanted) & (target.threshold is None), "none", np.where(met, "met", "short"))
+    facts = run.facts | {"threshold": target.threshold, "targets_met": int((table["target"] == "met").sum())}
+    return decided(replace(run, tables=tables, facts=facts), target.miss_cost)
