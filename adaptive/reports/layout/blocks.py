@@ -1,0 +1,159 @@
+"""The parts of a page. A plain string is a paragraph, and wherever blocks are listed, an empty one is left out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import pandas as pd
+
+from adaptive.reports.layout import wording
+from adaptive.reports.layout.wording import Format
+
+Block = Any  # a string, a Figure, one of the classes below, or trusted HTML as markupsafe.Markup
+Tone = Literal["plain", "good", "warning"]
+
+
+@dataclass(frozen=True)
+class Column:
+    """`key` is a key of the rows, or the keys of an interval's two ends.
+
+    `show` is a format, or the key under which each row brings its own.
+    """
+
+    key: str | tuple[str, str]
+    label: str
+    show: Format | str = wording.text
+
+    @property
+    def numeric(self) -> bool:
+        return self.show is not wording.text
+
+    def cell(self, row: Mapping[str, Any]) -> tuple[str, Any]:
+        """What is shown, and what it sorts by."""
+        show = row[self.show] if isinstance(self.show, str) else self.show
+        if isinstance(self.key, tuple):
+            value = row.get(self.key[0])
+            shown = wording.span(value, row.get(self.key[1]), show)
+        else:
+            value = row.get(self.key)
+            shown = show(value)
+        return shown, "" if wording.missing(value) else value if isinstance(value, int | str) else f"{value:.8g}"
+
+
+@dataclass(frozen=True)
+class Table:
+    """A page shows the first `most` rows and says so; `frame` has them all, unrounded."""
+
+    title: str
+    columns: Sequence[Column]
+    rows: Sequence[Mapping[str, Any]]
+    note: str = ""
+    total: Mapping[str, Any] | None = None
+    most: int = 300
+
+    def __bool__(self) -> bool:
+        return bool(self.rows)
+
+    @property
+    def filled(self) -> list[Column]:
+        """The columns that hold something."""
+        return [column for column in self.columns if any(column.cell(row)[1] != "" for row in self.rows)]
+
+    def frame(self) -> pd.DataFrame:
+        keys: dict[str, str] = {}
+        for column in self.filled:
+            if isinstance(column.key, tuple):
+                keys |= {column.key[0]: f"{column.label}: from", column.key[1]: f"{column.label}: to"}
+            else:
+                keys[column.key] = column.label
+        rows = [*self.rows, self.total] if self.total else self.rows
+        return pd.DataFrame([[row.get(key) for key in keys] for row in rows], columns=list(keys.values()))
+
+
+@dataclass(frozen=True)
+class Tile:
+    label: str
+    value: str
+    note: str = ""
+    share: float | None = None  # fills a meter
+
+
+@dataclass(frozen=True)
+class Tiles:
+    tiles: Sequence[Tile | None]
+
+
+@dataclass(frozen=True)
+class Bullets:
+    items: Sequence[str]
+
+    def __bool__(self) -> bool:
+        return any(self.items)
+
+
+@dataclass(frozen=True)
+class Command:
+    line: str
+
+
+@dataclass(frozen=True)
+class Link:
+    """To a file beside the page, or to `#` and a section's anchor."""
+
+    label: str
+    target: str
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Row:
+    """Side by side in two columns, where the screen is wide enough."""
+
+    blocks: Sequence[Block]
+
+    def __bool__(self) -> bool:
+        return any(self.blocks)
+
+
+@dataclass(frozen=True)
+class Callout:
+    title: str
+    blocks: Sequence[Block]
+    tone: Tone = "plain"
+
+
+@dataclass(frozen=True)
+class Details:
+    """Folded away on screen, and open in print."""
+
+    title: str
+    blocks: Sequence[Block]
+
+    def __bool__(self) -> bool:
+        return any(self.blocks)
+
+
+@dataclass(frozen=True)
+class Section:
+    """One inside another is a subsection. `short` names it in the page's contents."""
+
+    title: str
+    blocks: Sequence[Block]
+    short: str = ""
+    own_sheet: bool = False  # printed on a new sheet of paper
+
+    def __bool__(self) -> bool:
+        return any(self.blocks)
+
+    @property
+    def anchor(self) -> str:
+        return "-".join("".join(c if c.isalnum() else " " for c in (self.short or self.title).lower()).split())
+
+
+def tables_in(blocks: Iterable[Block]) -> Iterator[Table]:
+    for block in filter(None, blocks):
+        if isinstance(block, Table):
+            yield block
+        yield from tables_in(getattr(block, "blocks", ()))
