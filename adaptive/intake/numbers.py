@@ -40,9 +40,18 @@ def plain_numbers(table: TextTable, name: str, *, decimal: str | None = None) ->
 
 def looks_numeric(column: Column) -> bool:
     """Whether every value is a number and none has the leading zero of a code."""
+    return not has_leading_zeros(column) and (_all_plain(column.levels) or not not_numbers(column).any())
+
+
+def has_leading_zeros(column: Column) -> bool:
+    zeros = column.levels.filter(pc.starts_with(column.levels, "0"))
+    return bool(pc.any(pc.match_substring_regex(zeros, r"^0\d")).as_py())
+
+
+def not_numbers(column: Column) -> np.ndarray:
+    """The levels that are no numbers, under the decimal mark that suits the column best."""
     text, blank = _tidy(column.levels), is_no_value(column.levels)
-    numeric = any((_fits(text, mark) | blank).all() for mark in _NOTATION)
-    return numeric and not pc.any(pc.match_substring_regex(text, r"^0\d")).as_py()
+    return min((~(_fits(text, mark) | blank) for mark in _NOTATION), key=np.sum)
 
 
 def as_floats(column: Column) -> np.ndarray:
@@ -57,6 +66,7 @@ def _floats(levels: pa.StringArray) -> np.ndarray:
 
 def _all_plain(levels: pa.StringArray) -> bool:
     try:
+        _floats(levels[:20])  # failing on a whole column is slow
         values = _floats(levels)
     except pa.ArrowInvalid:
         return False

@@ -1,12 +1,13 @@
 """Any supported file, or a DataFrame, as a table of text."""
 
+import glob
 import gzip
 import io
 import json
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from pathlib import Path, PurePosixPath
@@ -46,6 +47,18 @@ def read_table(
     data = read_bytes(Path(path), source)
     table = parse_table(data, Path(path).name, source, columns=columns, encoding=encoding, sheet=sheet)
     return table.without_markers(missing)
+
+
+def matching_files(folder: Path, patterns: list[str]) -> Iterator[str]:
+    """The files that names and patterns stand for, relative to the folder. A plain name need not exist."""
+    for pattern in patterns:
+        if not glob.has_magic(pattern) or (folder / pattern).is_file():
+            yield pattern
+            continue
+        for found in map(Path, sorted(glob.glob(pattern, root_dir=folder, recursive=True))):
+            # Excel keeps a lock file beside an open workbook, and out/ is our own.
+            if (folder / found).is_file() and not found.name.startswith("~$") and found.parts[0] != "out":
+                yield found.as_posix()
 
 
 def read_bytes(path: Path, source: str) -> bytes:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,7 @@ ATTEMPT = "{n}"  # stands for the attempt's number in a column's name
 
 # What statistics packages, spreadsheets and survey systems write for "no value". These are blank among numbers and
 # times, and among codes unless study.toml lists them: NA may well mean "no answer".
-NO_VALUE = ("", "na", "n/a", "#n/a", "nan", "nat", "<na>", "null", "#null!", "none", ".", "-", "--", "##n/a##",
+NO_VALUE = ("", "na", "n/a", "#n/a", "nan", "nat", "<na>", "null", "#null!", ".", "-", "--", "##n/a##",
             "-999999999", "[not completed]")  # fmt: skip
 
 
@@ -39,6 +39,10 @@ class Column:
         return cls(encoded.indices.to_numpy(), encoded.dictionary)
 
     @classmethod
+    def of_levels(cls, codes: np.ndarray, levels: Sequence[str]) -> Column:
+        return cls(codes, pa.array(levels, pa.string()))
+
+    @classmethod
     def filled(cls, size: int, text: str = "") -> Column:
         return cls(np.zeros(size, np.int32), pa.array([text] if size else [], pa.string()))
 
@@ -49,6 +53,9 @@ class Column:
             return self
         merged = Column.of(levels)
         return Column(merged.codes[self.codes], merged.levels)
+
+    def blanked(self, levels: np.ndarray) -> Column:
+        return self.respelled(pc.if_else(levels, "", self.levels)) if levels.any() else self
 
     def map(self, spell: Callable[[str], str]) -> Column:
         return self.respelled([spell(level) for level in self.levels.to_pylist()])
@@ -61,6 +68,11 @@ class Column:
     @property
     def blank(self) -> np.ndarray:
         return (pc.binary_length(self.levels).to_numpy() == 0)[self.codes]
+
+    @cached_property
+    def hashes(self) -> np.ndarray:
+        """A 64-bit hash of each row's text, the same on every machine."""
+        return pd.util.hash_array(self.levels.to_numpy(zero_copy_only=False), categorize=False)[self.codes]
 
     def array(self) -> pa.StringArray:
         return self.levels.take(self.codes)
@@ -87,6 +99,10 @@ class TextTable:
     separator: str | None = None  # None unless the file is delimited text
     ends_cleanly: bool = True  # False if the text's last line has no line break
 
+    @classmethod
+    def of(cls, source: str, columns: dict[str, Column], size: int) -> TextTable:
+        return cls(source, tuple(columns), columns, np.arange(1, size + 1))
+
     def __len__(self) -> int:
         return len(self.lines)
 
@@ -111,13 +127,23 @@ class TextTable:
 
     def labelled(self, name: str) -> Column:
         """A column with value labels in place of the codes that have one."""
-        labels = self.labels.get(self.find(name))
-        return self.column(name).map(lambda code: labels.get(code, code)) if labels else self.column(name)
+        return self.spelled_as(name, lambda _: True)
+
+    def spelled_as(self, name: str, known: Callable[[str], bool]) -> Column:
+        """A column with labels in place of codes, but for those that study.toml knows by their code alone."""
+        labels = self.labels.get(self.find(name), {})
+        chosen = {code: label for code, label in labels.items() if known(label) or not known(code)}
+        return self.column(name).map(lambda code: chosen.get(code, code)) if chosen else self.column(name)
 
     def take(self, rows: np.ndarray) -> TextTable:
         if rows.dtype == bool and rows.all():
             return self
         return replace(self, columns={n: c.take(rows) for n, c in self.columns.items()}, lines=self.lines[rows])
+
+    def replacing(self, heading: str, column: Column) -> TextTable:
+        """The table with one column changed, or added."""
+        header = self.header if heading in self.header else (*self.header, heading)
+        return replace(self, header=header, columns=self.columns | {heading: column})
 
     def without_markers(self, missing: Iterable[str], *, keep: str = "") -> TextTable:
         """Blank the user's markers of a missing value, given as codes or labels, in every column but `keep`."""

@@ -203,8 +203,7 @@ def _joined(table: TextTable, date_name: str, clock_name: str) -> Column:
 
     dates = table.column(date_name).map(lambda text: re.sub(r"[ T]00:00(:00(\.0+)?)?$", "", text))
     dates, clocks = (
-        column.respelled(pc.if_else(is_no_value(column.levels), "", column.levels))
-        for column in (dates, table.column(clock_name).map(clock_text))
+        column.blanked(is_no_value(column.levels)) for column in (dates, table.column(clock_name).map(clock_text))
     )
     both = pc.utf8_rtrim_whitespace(pc.binary_join_element_wise(dates.array(), clocks.array(), " "))
     return Column.of(pc.if_else(dates.blank, "", both))
@@ -212,8 +211,8 @@ def _joined(table: TextTable, date_name: str, clock_name: str) -> Column:
 
 def _from_parts(table: TextTable, columns: Mapping[str, str], calendar: Calendar) -> np.ndarray:
     months = table.column(columns["month"]).map(lambda text: str(_month(fold(text)) or text))
-    named = TextTable(table.source, table.header, {table.find(columns["month"]): months}, table.lines)
-    part = {unit: parse_numbers(named if unit == "month" else table, name) for unit, name in columns.items()}
+    table = table.replacing(table.find(columns["month"]), months)
+    part = {unit: parse_numbers(table, name) for unit, name in columns.items()}
     year, hour, minute, second = (
         part.get(u, np.full(len(table), np.nan)) for u in ("year", "hour", "minute", "second")
     )

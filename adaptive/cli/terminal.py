@@ -1,0 +1,107 @@
+"""Results as plain text that fits one screen."""
+
+import re
+import shutil
+import textwrap
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import date
+from typing import Any
+
+import click
+
+_OUTCOMES_SHOWN = 4
+_NOTICES_SHOWN = 3
+_LABEL = 11
+
+
+def echo(lines: Iterable[str]) -> None:
+    # Names and codes come from the user's files, and must not be able to steer the terminal.
+    click.echo("\n".join(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", line) for line in lines))
+
+
+def counted(count: float, noun: str) -> str:
+    return f"{count:,.0f} {noun}{'' if round(count) == 1 else 's'}"
+
+
+def review_lines(summary: Mapping[str, Any]) -> list[str]:
+    day = date.fromisoformat(summary["as_of"])
+    counts, rates, actions = summary["counts"], summary.get("rates") or {}, summary["actions"]
+    cases = f"{counted(counts['cases'], 'case')}, {counted(counts['attempts'], 'attempt')}"
+    response = f"{counted(counts['respondents'], 'respondent')}"
+    if rates.get("rr1") is not None:
+        response += f", response rate {rates['rr1']:.1%} (AAPOR RR1)"
+    if summary.get("r_indicator") is not None:
+        response += f", R-indicator {summary['r_indicator']:.2f}"
+    spent = f"{summary['spent']:,.0f}"
+    if budget := summary.get("budget"):
+        spent += f" of {budget:,.0f} ({summary['spent'] / budget:.0%})"
+    lines = [f"{summary.get('name', 'Review')}: the morning of {day:%A} {day.day} {day:%B %Y}", ""]
+    lines += [_labelled("Fieldwork", f"{cases}; spent {spent}"), _labelled("Response", response)]
+    if summary["outcomes"]:
+        lines += ["", *estimate_lines(summary["outcomes"], shown=_OUTCOMES_SHOWN)]
+    lines += ["", _labelled("Today", _today(summary))]
+    lines.append(_labelled("", f"hold {actions['hold']:,}, stop {actions['stop']:,}"))
+    if decision := _decision(summary):
+        lines.append(_labelled("To approve", decision))
+    return lines
+
+
+def _today(summary: Mapping[str, Any]) -> str:
+    today, attempts = summary.get("today") or {}, summary["actions"]["attempt"]
+    if not attempts:
+        return "no attempts are planned"
+    modes = ", ".join(f"{count:,} {mode}" for mode, count in today.get("modes", {}).items() if count)
+    text = f"attempt {counted(attempts, 'case')}" + (f" ({modes})" if len(today.get("modes", ())) > 1 else "")
+    if today.get("interviews") is not None:
+        text += f": about {counted(today['interviews'], 'interview')} for {today['cost']:,.0f}"
+    return text
+
+
+def _decision(summary: Mapping[str, Any]) -> str:
+    parts = []
+    if draw := summary.get("subsample"):
+        parts.append(f"a random subsample that keeps {draw['kept']:,} of {counted(draw['cases'], 'case')}")
+    if waiting := (summary.get("today") or {}).get("needing_approval"):
+        parts.append(f"a change of course for {counted(waiting, 'case')}, which go on as before until then")
+    return "; ".join(parts)
+
+
+def estimate_lines(outcomes: Mapping[str, Mapping[str, Any]], *, shown: int | None = None) -> list[str]:
+    risk = any("paba" in row for row in outcomes.values())
+    last = {"paba": "Bias risk (PABA)"} if risk else {"design_estimate": "Design-based", "answers": "Answers"}
+    keys = ("respondent_mean", *last)
+    rows = [["Outcome", "Estimate", "95% interval", "Respondents' mean", *last.values()]]
+    for name, row in list(outcomes.items())[:shown]:
+        interval = "-" if row.get("lower") is None else f"{_figure(row['lower'])} to {_figure(row['upper'])}"
+        others = ["unclear" if row.get("weak") and key == "paba" else _figure(row.get(key)) for key in keys]
+        rows.append([name[:30], _figure(row["estimate"]), interval, *others])
+    return table_lines(rows) + [f"and {len(outcomes) - len(rows) + 1} more"] * (len(outcomes) >= len(rows))
+
+
+def notice_lines(notices: Sequence[str], *, shown: int | None = _NOTICES_SHOWN, rest: str = "") -> list[str]:
+    width = min(shutil.get_terminal_size((100, 24)).columns, 120)
+    lines = [""] * bool(notices)
+    for notice in notices[:shown]:
+        lines += textwrap.wrap(notice, width, initial_indent="! ", subsequent_indent="  ")
+    if shown is not None and len(notices) > shown:
+        lines.append(f"! {counted(len(notices) - shown, 'more notice')} {rest}.")
+    return lines
+
+
+def table_lines(rows: Sequence[Sequence[str]]) -> list[str]:
+    """The first column is set to the left and the others to the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [
+        "  ".join([row[0].ljust(widths[0]), *(c.rjust(w) for c, w in zip(row[1:], widths[1:], strict=True))])
+        for row in rows
+    ]
+
+
+def _labelled(label: str, text: str) -> str:
+    return f"{label:<{_LABEL}}{text}"
+
+
+def _figure(value: float | None) -> str:
+    if value is None:
+        return "-"
+    return f"{value:,.0f}" if abs(value) >= 1000 or isinstance(value, int) else f"{value:#.4g}"

@@ -1,0 +1,213 @@
+"""Stored calls and responses, put in order, dated and joined to the sample."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from adaptive.dispositions import Disposition
+from adaptive.intake import notices, stored
+from adaptive.intake.batch import has_repeats, user_column
+from adaptive.intake.results import answer_text, answer_values, mode_positions, result_book
+from adaptive.intake.sample import Sample
+from adaptive.intake.table import Column
+from adaptive.intake.times import has_clock
+from adaptive.records import Records
+from adaptive.settings import Settings
+
+_NO_TIME = np.datetime64("NaT", "s")
+_EPOCH, _SPAN = np.datetime64("1899-01-01", "s"), 2**34 - 1  # every accepted time is a 34-bit count of seconds
+
+# The order of calls that have the same time: work on a case goes from no contact to a final result, and a
+# finished form whose answers show the case to be ineligible is ineligible.
+_ORDER = ("UNKNOWN NONCONTACT BAD_ADDRESS CONTACT APPOINTMENT UNABLE REFUSAL PARTIAL OPT_OUT INTERVIEW INELIGIBLE "
+          "UNTOUCHED")  # fmt: skip
+_RANK = np.argsort([Disposition[name] for name in _ORDER.split()])
+
+Arrays = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class _Cases:
+    """Positions in the sample. Ids that the frame lacks are numbered on from its end, so that they are dated alike."""
+
+    of_calls: np.ndarray
+    of_responses: np.ndarray
+    unknown: pa.StringArray
+
+
+def assemble(
+    sample: Sample, calls: pa.Table, responses: pa.Table, settings: Settings, *, revision: int, as_of: date | None
+) -> Records:
+    """All records, whatever their date. The notices, and the choice among a case's responses, go by `as_of`."""
+    morning = np.datetime64(as_of or date.max, "s")
+    size, cases = len(sample.ids), _locate(sample, calls, responses)
+    made = _calls(calls, cases.of_calls, settings)
+    given, answers, repeated = _responses(responses, cases.of_responses, made, settings, morning)
+
+    held = {"calls": made["case"] >= size, "responses": given["case"] >= size}
+    waiting = {
+        "table": pd.array(pa.array(list(held)).take(np.repeat([0, 1], [h.sum() for h in held.values()])), dtype="str"),
+        "case_id": pd.array(
+            cases.unknown.take(np.r_[made["case"][held["calls"]], given["case"][held["responses"]]] - size), dtype="str"
+        ),
+        "day": np.r_[made["day"][held["calls"]], given["day"][held["responses"]]],
+    }
+    # Both are sorted by case, so the held rows come last.
+    made = {name: values[: (~held["calls"]).sum()] for name, values in made.items()}
+    given = {name: values[: (~held["responses"]).sum()] for name, values in given.items()}
+
+    row, filled = made["row"], made["filled"]
+    call_table = {
+        "case": made["case"],
+        "day": made["day"],
+        "time": np.where(has_clock(made["time"]), made["time"], _NO_TIME),
+        "result": made["result"],
+        "mode": mode_positions(stored.as_table("calls", calls), stored.text(calls, "mode"), settings)[row],
+        "interviewer": stored.categorical(stored.text(calls, "interviewer"))[row],
+        "cost": np.where(filled, np.nan, stored.floats(calls, "cost")[row]),
+        "appointment": np.where(filled, _NO_TIME, stored.times(calls, "appointment")[row]),
+        "contact_point": stored.categorical(stored.text(calls, "contact_point"), exact=True)[row],
+    }
+    found = [
+        *notices.held(sample, waiting["case_id"][waiting["day"] < morning]),
+        *notices.about_calls(sample, made, settings, morning),
+        *notices.about_responses(sample, made, given, repeated, settings, morning),
+        *notices.about_answers(responses, answers, given["day"] < morning, settings),
+    ]
+    count = len(given["case"])
+    return Records(
+        cases=sample.cases,
+        covariates=sample.covariates,
+        calls=pd.DataFrame(call_table, copy=False),
+        responses=pd.DataFrame({name: given[name] for name in ("case", "day", "status")}, copy=False),
+        answers=pd.DataFrame({name: a.values[:count] for name, a in answers.items()}, pd.RangeIndex(count)),
+        labels=sample.labels,
+        held=pd.DataFrame(waiting, copy=False),
+        notices=tuple(found),
+        revision=revision,
+    )
+
+
+def _locate(sample: Sample, calls: pa.Table, responses: pa.Table) -> _Cases:
+    ids = pa.chunked_array([*calls["case_id"].chunks, *responses["case_id"].chunks], pa.string())
+    case, unknown = sample.positions(ids), pa.array([], pa.string())
+    if (absent := case < 0).any():
+        unknown, case = ids.filter(absent).unique().sort(), case.copy()
+        case[absent] = len(sample.ids) + pc.index_in(ids.filter(absent), unknown).to_numpy()
+    return _Cases(case[: calls.num_rows], case[calls.num_rows :], unknown)
+
+
+def _last_resort(rows: pa.Table, chosen: np.ndarray, settings: Settings) -> np.ndarray:
+    """The day before the record was first taken in, or the study's end if that is earlier."""
+    moments, which = np.unique(rows["first_taken"].to_numpy()[chosen], return_inverse=True)
+    zone = ZoneInfo(settings.timezone) if settings.timezone else None
+    days = np.array([datetime.fromtimestamp(moment, zone).date() for moment in moments.tolist()], "M8[D]")
+    return np.minimum(days - 1, np.datetime64(settings.end)).astype("M8[s]")[which]
+
+
+def _midnight(times: np.ndarray) -> np.ndarray:
+    return times.astype("M8[D]").astype("M8[s]")
+
+
+def _calls(rows: pa.Table, case: np.ndarray, settings: Settings) -> Arrays:
+    """The calls in order, each with its `row` in the store."""
+    result = result_book(settings).classes(stored.as_table("calls", rows), stored.text(rows, "result"))
+    time, number = stored.times(rows, "time"), stored.floats(rows, "number")
+    place = time
+    if (undated := np.isnat(time)).any():
+        hint = rows["first_taken"].to_numpy().view("M8[s]") if settings.calls.count else stored.times(rows, "place")
+        place = np.where(undated, hint, time)
+    seconds = np.where(np.isnat(place), _SPAN, (place - _EPOCH).view(np.int64))
+    moment = case.astype(np.int64) << 38 | seconds << 4 | _RANK[result]
+    if settings.calls.count:
+        number = np.nan_to_num(number)
+    if np.isfinite(number).any():
+        # Numbers give the order only where all of a case's calls have one.
+        usable = np.where(np.isin(case, case[np.isnan(number)]), 0, number)
+        order = np.lexsort((rows["row_digest"].to_numpy(), moment, usable, case))
+    else:
+        order = np.lexsort((rows["row_digest"].to_numpy(), moment)) if has_repeats(moment) else np.argsort(moment)
+    made = {"row": order, "case": case[order], "time": time[order], "result": result[order], "number": number[order]}
+    made["filled"] = np.zeros(len(order), bool)
+
+    made["day"] = _midnight(made["time"])
+    if undated.any():
+        by_case = pd.Series(made["day"]).groupby(made["case"])
+        made["day"] = by_case.bfill().fillna(by_case.ffill()).to_numpy("M8[s]", copy=True)
+        lost = np.isnat(made["day"])
+        made["day"][lost] = _last_resort(rows, order[lost], settings)
+    return _from_snapshots(made) if settings.calls.count else made
+
+
+def _from_snapshots(made: Arrays) -> Arrays:
+    """Each rise of a case's count is that many attempts, of which only the last has a known result."""
+    first = np.diff(made["case"], prepend=-1) != 0
+    rise = np.where(first, made["number"], np.diff(made["number"], prepend=0)).astype(np.int64)
+    attempts = np.maximum(rise, first | (np.diff(made["result"], prepend=-1) != 0))
+    spread = {name: np.repeat(values, attempts) for name, values in made.items()}
+    spread["filled"][:] = True
+    spread["filled"][np.cumsum(attempts)[attempts > 0] - 1] = False
+    spread["result"][spread["filled"]] = Disposition.UNKNOWN
+    spread["time"][spread["filled"]] = _NO_TIME
+    return spread
+
+
+def _responses(
+    rows: pa.Table, case: np.ndarray, made: Arrays, settings: Settings, morning: np.datetime64
+) -> tuple[Arrays, dict[str, notices.Answers], np.ndarray]:
+    """One response a case, its answers, and the cases that had several in one source."""
+    text = {name: stored.text(rows, user_column(name)) for name in settings.outcomes}
+    table = stored.as_table("responses", rows, text)
+    results = stored.text(rows, "result")
+    status = np.where(results.blank, np.int8(-1), result_book(settings).classes(table, results))
+    text = {name: answer_text(table, name, outcome, ".") for name, outcome in settings.outcomes.items()}
+    values = {name: answer_values(table, name, settings.outcomes[name], text[name]) for name in text}
+    time = stored.times(rows, "time")
+
+    order, repeated = np.argsort(case), case[:0]
+    if has_repeats(case):
+        answered = sum((np.isfinite(column) for column in values.values()), np.zeros(len(case), int))
+        order, repeated = _best_per_source(rows, case, time, status, answered, morning)
+    ends = np.flatnonzero(np.diff(case[order], append=-1) != 0)
+
+    def latest(present: np.ndarray) -> np.ndarray:
+        """For each case, the row of the last source that has a column; its first row if none has."""
+        first = np.diff(case[order], prepend=-1) != 0
+        return order[np.maximum.accumulate(np.where(present[order] | first, np.arange(len(order)), 0))[ends]]
+
+    def holding(name: str) -> np.ndarray:
+        return latest(rows[name].is_valid().to_numpy()) if name in rows.column_names else order[ends]
+
+    given = {"case": case[order[ends]], "status": status[holding("result")]}
+    day = given["day"] = _midnight(time[latest(~np.isnat(time))])
+    interviews = np.flatnonzero(made["result"] == Disposition.INTERVIEW)
+    if len(interviews):
+        call = interviews[np.searchsorted(made["case"][interviews], given["case"]).clip(max=len(interviews) - 1)]
+        day[:] = np.where(np.isnat(day) & (made["case"][call] == given["case"]), made["day"][call], day)
+    if (lost := np.isnat(day)).any():
+        day[lost] = _last_resort(rows, order[ends][lost], settings)
+    chosen = {name: holding(user_column(name)) for name in text}
+    answers = {
+        name: notices.Answers(values[name][at], Column(text[name].codes[at], text[name].levels))
+        for name, at in chosen.items()
+    }
+    return given, answers, repeated
+
+
+def _best_per_source(
+    rows: pa.Table, case: np.ndarray, time: np.ndarray, status: np.ndarray, answered: np.ndarray, morning: np.datetime64
+) -> tuple[np.ndarray, np.ndarray]:
+    """Of a case's rows in one source keep a finished one, then the fullest, then the earliest."""
+    future = time >= morning
+    known = np.flatnonzero(~(future & np.isin(case, case[time < morning])))
+    precedence = rows["precedence"].to_numpy()
+    rank = _RANK[np.where(status < 0, Disposition.INTERVIEW, status)]
+    keys = (rows["row_digest"].to_numpy(), time, -answered, -rank, precedence, case)
+    order = known[np.lexsort([key[known] for key in keys])]
+    best = (np.diff(case[order], prepend=-1) != 0) | (np.diff(precedence[order], prepend=-1) != 0)
+    return order[best], np.unique(case[order[~best]])

@@ -1,0 +1,121 @@
+"""From the columns of an export to one row a record, holding just what study.toml names."""
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from adaptive.errors import InputError, suggestion
+from adaptive.intake.problems import Problems
+from adaptive.intake.results import UNLISTED, any_of
+from adaptive.intake.table import ATTEMPT, Column, TextTable, is_no_value, name_pattern
+from adaptive.settings import Settings
+from adaptive.settings.tables import Table, names_in
+from adaptive.spelling import fold_name
+
+TABLES = ("frame", "calls", "responses")
+
+
+def section(settings: Settings, kind: str) -> Table:
+    found = getattr(settings, kind) if kind in TABLES else None
+    if found is None:
+        known = [name for name in TABLES if getattr(settings, name)]
+        raise InputError(f"study.toml describes no table {kind!r}. {suggestion(kind, known)}")
+    return found
+
+
+def frame_text_columns(settings: Settings) -> list[str]:
+    frame = settings.frame
+    named = [frame.stratum, *frame.cluster, frame.interviewer, *frame.covariates, *settings.frame_columns()]
+    return list(dict.fromkeys(filter(None, named)))
+
+
+def named_columns(settings: Settings, kind: str) -> tuple[list[str], list[str]]:
+    """The columns that every batch of a table must have, and those that a piece or a push may leave out."""
+    frame, calls, responses = settings.frame, settings.calls, settings.responses
+    needed: list[str | None]
+    optional: list[str | None] = []
+    if kind == "frame":
+        needed = [frame.id, frame.weight, *frame_text_columns(settings)]
+    elif kind == "calls":
+        needed = [calls.id, *names_in(calls.time), calls.number, calls.key, calls.count, calls.mode]
+        optional = [*calls.disposition, calls.interviewer, calls.cost, calls.contact_point]
+        optional += names_in(calls.appointment)
+    else:
+        needed = [section(settings, kind).id]
+        optional = [responses.status, *names_in(responses.time), *settings.outcomes] if responses else []
+    return list(dict.fromkeys(filter(None, needed))), list(dict.fromkeys(filter(None, optional)))
+
+
+def wanted_columns(settings: Settings, kind: str) -> list[str]:
+    """All that must be read from a file of this table."""
+    needed, optional = named_columns(settings, kind)
+    table = section(settings, kind)
+    return list(dict.fromkeys([*needed, *optional, *table.where, *table.unless]))
+
+
+def arrange(table: TextTable, settings: Settings, kind: str, *, partial: bool, problems: Problems) -> TextTable:
+    """Blank the markers, keep the wanted rows, make a wide table long, and note each column that is missing."""
+    described = section(settings, kind)
+    needed, optional = named_columns(settings, kind)
+    table.find(described.id)
+    table = filtered(table.without_markers(described.missing, keep=described.id), described, partial=partial)
+    if any(ATTEMPT in name for name in needed + optional):
+        table = lengthened(table, needed + optional)
+    if not len(table):  # some systems leave columns out until a record fills them
+        return TextTable.of(table.source, dict.fromkeys(needed + optional, Column.filled(0)), 0)
+    if partial and kind == "calls" and not any(map(table.matches, settings.calls.disposition)):
+        needed = [*needed, *settings.calls.disposition]
+    if partial and kind == "responses" and optional and not any(map(table.matches, optional)):
+        needed = [*needed, *optional]
+    for name in needed if partial else needed + optional:
+        with problems.collect():
+            table.find(name)
+    return table
+
+
+def filtered(table: TextTable, described: Table, *, partial: bool) -> TextTable:
+    keep = np.ones(len(table), bool)
+    for conditions, wanted in ((described.where, True), (described.unless, False)):
+        for name, values in conditions.items():
+            book = any_of(values)
+            # REDCap leaves out its repeat columns while nothing has been repeated.
+            absent = not table.matches(name) and (partial or not len(table) or name.startswith("redcap_repeat_"))
+            column = Column.filled(len(table)) if absent else table.spelled_as(name, book.knows)
+            keep &= (book.find_all(column) != UNLISTED)[column.codes] == wanted
+    return table.take(keep)
+
+
+def lengthened(table: TextTable, names: list[str]) -> TextTable:
+    """A row for each attempt that has anything in its group of columns. The column `{n}` holds its number."""
+    groups: dict[str, dict[int, str]] = {name: {} for name in names if ATTEMPT in name}
+    for name, headings in groups.items():
+        for heading in table.columns:
+            if match := name_pattern(name).fullmatch(fold_name(heading)):
+                number = int(match[match.lastindex or 0][:6])
+                if headings.setdefault(number, heading) != heading:
+                    raise InputError(f"{table.source}: both {headings[number]!r} and {heading!r} fit {name!r}.")
+    if not any(groups.values()):
+        return table
+    used: dict[int, np.ndarray] = {}
+    for headings in groups.values():
+        for number, heading in headings.items():
+            column = table.columns[heading]
+            used[number] = used.get(number, False) | ~is_no_value(column.levels)[column.codes]
+    rows = {number: np.flatnonzero(used[number]) for number in sorted(used)}
+    stacked = np.concatenate(list(rows.values()))
+
+    plain = [heading for name in names if name not in groups for heading in table.matches(name)]
+    columns = {heading: table.columns[heading].take(stacked) for heading in plain}
+    labels = dict(table.labels)
+    for name, headings in groups.items():
+        if headings:
+            parts = [
+                table.columns[headings[n]].take(at) if n in headings else Column.filled(len(at))
+                for n, at in rows.items()
+            ]
+            columns[name] = Column.of(pa.concat_arrays([part.array() for part in parts]))
+            labels[name] = {c: label for h in headings.values() for c, label in table.labels.get(h, {}).items()}
+    sizes = [len(at) for at in rows.values()]
+    columns[ATTEMPT] = Column.of_levels(np.repeat(np.arange(len(rows)), sizes), [str(number) for number in rows])
+    return replace(table, header=tuple(columns), columns=columns, lines=table.lines[stacked], labels=labels)

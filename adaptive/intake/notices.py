@@ -1,0 +1,134 @@
+"""What a manager should know about the records. Each notice looks only at those dated before the review's morning."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from adaptive.dispositions import Disposition
+from adaptive.intake.batch import user_column
+from adaptive.intake.sample import Sample
+from adaptive.intake.table import Column
+from adaptive.settings import Settings
+from adaptive.spelling import fold
+
+
+@dataclass(frozen=True)
+class Answers:
+    values: np.ndarray
+    text: Column
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _examples(ids: list[str]) -> str:
+    return f"({'such as ' * (len(ids) > 3)}{', '.join(ids[:3])})"
+
+
+def _cases(sample: Sample, cases: np.ndarray) -> str:
+    distinct = np.unique(cases)
+    return f"{_counted(len(distinct), 'case')} {_examples(sample.ids.take(distinct[:4]).to_pylist())}"
+
+
+def held(sample: Sample, ids: Iterable[str]) -> Iterator[str]:
+    ids = list(ids)
+    if not ids:
+        return
+    distinct = sorted(set(ids))
+    notice = (
+        f"The frame lacks the ids of {_counted(len(ids), 'record')} {_examples(distinct)}. "
+        "They are held, and will count once their cases are in the frame."
+    )
+    loose = {_loosely(case): case for case in sample.ids.to_pylist()}
+    if alike := [(case, loose[_loosely(case)]) for case in distinct if _loosely(case) in loose]:
+        notice += (
+            f" For {_counted(len(alike), 'id')}, the frame has one that differs only in padding with leading zeros, "
+            f"letter case or decimals ({alike[0][0]} and {alike[0][1]}): export ids as text, the same in every file."
+        )
+    yield notice
+
+
+def _loosely(case: str) -> str:
+    return re.sub(r"(?<!\d)0+(?=\d)", "", case.lower()).removesuffix(".0").removesuffix(",0")
+
+
+def about_calls(
+    sample: Sample, made: dict[str, np.ndarray], settings: Settings, morning: np.datetime64
+) -> Iterator[str]:
+    case, day = made["case"], made["day"]
+    past = day < morning
+    if undated := (past & np.isnat(made["time"])).sum() * (not settings.calls.count):
+        yield f"The date is missing for {_counted(undated, 'call')}; each took that of a neighbouring call, if any."
+    outside = past & ((day < np.datetime64(settings.start)) | (day > np.datetime64(settings.end)))
+    if outside.any():
+        yield (
+            f"The field period does not include the date of {_counted(outside.sum(), 'call')}, for "
+            f"{_cases(sample, case[outside])}. They are counted; check the dates, and `start` and `end`."
+        )
+    follows = (case[1:] == case[:-1]) & past[1:] & past[:-1]
+    if (backwards := follows & (day[1:] < day[:-1])).any():
+        yield (
+            f"For {_cases(sample, case[1:][backwards])}, a call is dated before the one it follows. "
+            "The calls' numbers give their order."
+        )
+    if not settings.calls.count and (twice := follows & (made["number"][1:] == made["number"][:-1])).any():
+        yield f"For {_cases(sample, case[1:][twice])}, different calls have the same number. Each is counted."
+
+
+def about_responses(
+    sample: Sample,
+    made: dict[str, np.ndarray],
+    given: dict[str, np.ndarray],
+    repeated: np.ndarray,
+    settings: Settings,
+    morning: np.datetime64,
+) -> Iterator[str]:
+    size, past = len(sample.ids), given["day"] < morning
+    interviews = np.bincount(
+        made["case"][(made["result"] == Disposition.INTERVIEW) & (made["day"] < morning)], minlength=size
+    )
+    twice = np.union1d(np.flatnonzero(interviews > 1), np.intersect1d(repeated, given["case"][past]))
+    if len(twice):
+        yield (
+            f"There is more than one interview or response for {_cases(sample, twice)}. "
+            "Each case counts once, with its fullest answers."
+        )
+    if not settings.responses:
+        return
+    case, status = given["case"][past], given["status"][past]
+    finished = (status < 0) | (status == Disposition.INTERVIEW)
+    if len(uncalled := case[finished & (interviews[case] == 0)]):
+        yield (
+            f"There are answers but no interview in the calls for {_cases(sample, uncalled)}. "
+            "They count as respondents, unless a later call found them ineligible."
+        )
+    if len(overruled := case[~finished & (interviews[case] > 0)]):
+        yield (
+            f"The calls show an interview but the responses give another status for {_cases(sample, overruled)}. "
+            "The responses' status holds."
+        )
+    interviews[case] = 0
+    if interviews.any():
+        yield (
+            f"There is an interview in the calls but no row of answers for {_cases(sample, np.flatnonzero(interviews))}"
+            ". They count as respondents whose answers are missing."
+        )
+
+
+def about_answers(rows: pa.Table, answers: dict[str, Answers], past: np.ndarray, settings: Settings) -> Iterator[str]:
+    known = np.flatnonzero(past)
+    for name, answer in answers.items():
+        if len(known) and user_column(name) not in rows.column_names:
+            yield f"None of the responses has a column {name!r}. Check its name under [outcomes] in study.toml."
+        if yes := settings.outcomes[name].yes:
+            values = answer.values[known]
+            others = sorted({fold(level) for level in answer.text.take(known[values == 0]).levels.to_pylist()})
+            if len(others) > 1:
+                yield (
+                    f"For {name}, {'' if (values == 1).any() else 'no answer is ' + repr(yes[0]) + ', and '}all of "
+                    f"{', '.join(map(repr, others[:6]))} count as no. List any that mean no answer under its `missing`."
+                )

@@ -1,0 +1,162 @@
+"""The user's codes for results, modes and answers, matched however they are spelled."""
+
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+
+import numpy as np
+
+from adaptive.dispositions import CLASSES, Disposition
+from adaptive.intake.numbers import as_floats, plain_numbers
+from adaptive.intake.table import NO_VALUE, Column, TextTable, is_no_value
+from adaptive.settings import Settings
+from adaptive.settings.tables import Outcome
+from adaptive.spelling import fold, fold_name
+
+UNLISTED = -1
+_YES, _NO = ("1", "yes", "y", "true", "t", "checked"), ("0", "no", "n", "false", "f", "unchecked")
+
+
+class CodeBook:
+    """Finds a code as written; else folded; else by its value, since spreadsheets turn 01 into 1 and 1.10 into 1,1."""
+
+    def __init__(self, codes: Iterable[tuple[str, int]]) -> None:
+        self._meanings: dict[tuple[int, str], int] = {}
+        for code, meaning in codes:
+            for spelling in _spellings(code):
+                if self._meanings.setdefault(spelling, meaning) != meaning:
+                    self._meanings[spelling] = UNLISTED
+
+    def find(self, code: str) -> int:
+        return next((self._meanings[s] for s in _spellings(code) if s in self._meanings), UNLISTED)
+
+    def knows(self, code: str) -> bool:
+        return self.find(code) != UNLISTED
+
+    def find_all(self, column: Column) -> np.ndarray:
+        """The meaning of each level."""
+        return np.array([self.find(level) for level in column.levels.to_pylist()], np.int8)
+
+
+@lru_cache(maxsize=10_000)
+def _spellings(code: str) -> tuple[tuple[int, str], ...]:
+    folded = fold(code)
+    spellings = ((0, code.strip()), (1, folded))
+    try:
+        return (*spellings, (2, repr(float(folded.replace(",", ".")))))
+    except ValueError:
+        return spellings
+
+
+def any_of(codes: Iterable[str]) -> CodeBook:
+    return CodeBook((code, 0) for code in codes)
+
+
+class ResultBook:
+    """The dispositions of study.toml. A code written `column=value` holds for that column only, and goes first."""
+
+    def __init__(self, dispositions: Mapping[str, tuple[str, ...]]) -> None:
+        listed = [(code, CLASSES.index(name)) for name, codes in dispositions.items() for code in codes]
+        split = [(*code.split("=", 1), meaning) for code, meaning in listed if "=" in code]
+        self._anywhere = CodeBook(listed)
+        self._by_column = {
+            _stem(column): CodeBook((code, meaning) for other, code, meaning in split if _stem(other) == _stem(column))
+            for column, _, _ in split
+        }
+
+    def find(self, column: str, code: str) -> int:
+        own = self._by_column.get(_stem(column))
+        return own.find(code) if own and own.knows(code) else self._anywhere.find(code)
+
+    def deciding(self, table: TextTable, names: Iterable[str]) -> Column:
+        """`column=code` from the last of the columns that is not empty."""
+        codes, levels = np.zeros(len(table), np.int32), [""]
+        for name in names:
+            column = table.spelled_as(name, lambda code, name=name: self.find(name, code) != UNLISTED)  # type: ignore[misc]
+            written = column.levels.to_pylist()
+            empty = [not code or (code.lower() in NO_VALUE and self.find(name, code) == UNLISTED) for code in written]
+            codes = np.where(np.array(empty, bool)[column.codes], codes, column.codes + len(levels))
+            levels += [f"{name.replace('=', '')}={code}" for code in written]
+        return Column.of_levels(codes, levels).take(np.arange(len(table)))
+
+    def meanings(self, results: Column) -> np.ndarray:
+        """The Disposition of each level of a column that `deciding` made."""
+        written = results.levels.to_pylist()
+        return np.array([self.find(*r.split("=", 1)) if r else Disposition.UNKNOWN for r in written], np.int8)
+
+    def classes(self, table: TextTable, results: Column) -> np.ndarray:
+        """Each row's Disposition. An error lists every code that has none."""
+        found = self.meanings(results)
+        if (found == UNLISTED).any():
+            unlisted = (found == UNLISTED)[results.codes]
+            counts = [(*result.split("=", 1), n) for result, n in results.take(unlisted).counts().items()]
+            codes = ", ".join(f"{code[:100]!r} ({n:,})" for _, code, n in counts[:300])
+            more = f" and {len(counts) - 300:,} more; is this the right column?" if len(counts) > 300 else "."
+            columns = " or ".join(map(repr, dict.fromkeys(column for column, _, _ in counts)))
+            raise table.error(
+                unlisted,
+                f"these codes of column {columns} have no class (rows in brackets): {codes}{more} "
+                f"List each in study.toml under [dispositions], as one of {', '.join(CLASSES)}.",
+            )
+        return found[results.codes]
+
+
+def _stem(column: str) -> str:
+    return fold_name(column.replace("{n}", ""))
+
+
+def result_book(settings: Settings) -> ResultBook:
+    return ResultBook({str(name): codes for name, codes in settings.dispositions.items()})
+
+
+def classify(table: TextTable, settings: Settings) -> np.ndarray:
+    """The Disposition of each row of a table of calls."""
+    book = result_book(settings)
+    return book.classes(table, book.deciding(table, [n for n in settings.calls.disposition if table.matches(n)]))
+
+
+def mode_book(settings: Settings) -> CodeBook:
+    return CodeBook(
+        (code, place) for place, (name, mode) in enumerate(settings.modes.items()) for code in mode.codes or (name,)
+    )
+
+
+def mode_positions(table: TextTable, modes: Column, settings: Settings) -> np.ndarray:
+    """Each call's position in `Settings.modes`. A blank is the first mode."""
+    if "modes" not in settings.model_fields_set:
+        return np.zeros(len(table), np.int8)
+    found = mode_book(settings).find_all(modes)
+    found[(found == UNLISTED) & is_no_value(modes.levels)] = 0
+    remedy = "Add it to a mode's `codes`, or give it a [modes.NAME] section (max_attempts = 0 if never to be advised)."
+    table.refuse(settings.calls.mode or "mode", modes, found == UNLISTED, "a mode of study.toml", remedy)
+    return found[modes.codes]
+
+
+def answer_text(table: TextTable, name: str, outcome: Outcome, decimal: str | None = None) -> Column:
+    """An outcome's column with its missing codes blanked, and its numbers written plainly."""
+    if outcome.missing:
+        heading, missing = table.find(name), any_of(outcome.missing)
+        column, labels = table.columns[heading], table.labels.get(heading, {})
+        gone = [missing.knows(code) or missing.knows(labels.get(code, code)) for code in column.levels.to_pylist()]
+        table = table.replacing(heading, column.blanked(np.array(gone, bool)))
+    if outcome.kind == "continuous":
+        return plain_numbers(table, name, decimal=decimal)
+    book = _binary_book(outcome)
+    column = table.spelled_as(name, book.knows)
+    return column.blanked(is_no_value(column.levels) & (book.find_all(column) == UNLISTED))
+
+
+def answer_values(table: TextTable, name: str, outcome: Outcome, text: Column) -> np.ndarray:
+    """The numbers for a column that `answer_text` made."""
+    if outcome.kind == "continuous":
+        return as_floats(text)
+    found = _binary_book(outcome).find_all(text)
+    if not outcome.yes:
+        remedy = f'Say which answers count as 1: {name} = {{ kind = "binary", yes = [...], missing = [...] }}.'
+        table.refuse(name, text, (found == UNLISTED) & ~is_no_value(text.levels), "yes or no", remedy)
+    return np.where(text.blank, np.nan, found[text.codes] == 1)
+
+
+def _binary_book(outcome: Outcome) -> CodeBook:
+    if outcome.yes:
+        return CodeBook((code, 1) for code in outcome.yes)
+    return CodeBook([*((code, 1) for code in _YES), *((code, 0) for code in _NO)])

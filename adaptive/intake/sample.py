@@ -1,0 +1,75 @@
+"""The frame as cases, covariates and labels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from adaptive.errors import InputError
+from adaptive.intake import stored
+from adaptive.intake.batch import user_column
+from adaptive.intake.checking import may_be_numeric, require_few_levels
+from adaptive.intake.layouts import frame_text_columns
+from adaptive.intake.numbers import looks_numeric, parse_numbers
+from adaptive.intake.table import Column, TextTable
+from adaptive.settings import Settings
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The cases in the order of their ids. The three DataFrames are those of `Records`."""
+
+    ids: pa.StringArray
+    text: TextTable
+    cases: pd.DataFrame
+    covariates: pd.DataFrame
+    labels: pd.DataFrame
+
+    def positions(self, ids: pa.Array | pa.ChunkedArray) -> np.ndarray:
+        """Where each id stands in the sample; -1 if nowhere."""
+        return pc.index_in(ids, self.ids).fill_null(-1).to_numpy()
+
+
+def sample_of(rows: pa.Table, settings: Settings) -> Sample:
+    frame = settings.frame
+    if not rows.num_rows:
+        where = "The calls and responses name" if frame.from_calls else f"The frame ({frame.file or 'pushed rows'}) has"
+        raise InputError(f"{where} no cases yet. Supply the sample under [frame], a row for each case.")
+    rows = rows.take(pc.sort_indices(rows["case_id"]))
+    ids, size, index = rows["case_id"].combine_chunks(), rows.num_rows, pd.RangeIndex(rows.num_rows)
+    names = frame_text_columns(settings)
+    stored_as = {name: user_column(name) for name in names} | ({frame.weight: "weight"} if frame.weight else {})
+    for name, column in stored_as.items():
+        if column not in rows.column_names or rows[column].null_count:
+            raise InputError(f"Some cases were taken in before study.toml named {name!r}. Supply them again with it.")
+    text = stored.as_table("frame", rows, {name: stored.text(rows, user_column(name)) for name in names})
+
+    strata = text.columns[frame.stratum].map(lambda s: s or "(blank)") if frame.stratum else Column.filled(size, "all")
+    cases = {
+        "case_id": pd.array(ids, dtype="str"),
+        "weight": stored.floats(rows, "weight") if frame.weight else np.ones(size),
+        "stratum": stored.categorical(strata),
+        "cluster": stored.categorical(_clusters(text, frame.cluster), exact=True),
+        "interviewer": stored.categorical(text.columns.get(frame.interviewer or "", Column.filled(size))),
+    }
+    covariates = {name: _covariate(text, name, settings) for name in frame.covariates}
+    labels = {name: stored.categorical(text.columns[name]) for name in settings.frame_columns()}
+    return Sample(ids, text, *(pd.DataFrame(columns, index) for columns in (cases, covariates, labels)))
+
+
+def _covariate(text: TextTable, name: str, settings: Settings) -> np.ndarray | pd.Categorical:
+    column = text.columns[name]
+    if may_be_numeric(name, settings) and looks_numeric(column) and not column.blank.all():
+        return parse_numbers(text, name, decimal=".")
+    require_few_levels(text, name, column)
+    return stored.categorical(column)
+
+
+def _clusters(text: TextTable, names: tuple[str, ...]) -> Column:
+    if len(names) < 2:
+        return text.columns[names[0]] if names else Column.filled(len(text))
+    parts = [text.columns[name] for name in names]
+    joined = pc.binary_join_element_wise(*(part.array() for part in parts), " / ")
+    return Column.of(pc.if_else(np.all([part.blank for part in parts], axis=0), "", joined))

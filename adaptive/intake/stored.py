@@ -1,0 +1,56 @@
+"""Reading columns back from the store, where a column that a batch lacked is null."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from adaptive.intake.table import Column, TextTable
+from adaptive.spelling import fold
+
+_FOLDED_LEVELS = 5_000  # a column with more holds ids, which are matched exactly
+
+
+def text(rows: pa.Table, name: str) -> Column:
+    return Column.of(rows[name]) if name in rows.column_names else Column.filled(rows.num_rows)
+
+
+def floats(rows: pa.Table, name: str) -> np.ndarray:
+    return rows[name].to_numpy() if name in rows.column_names else np.full(rows.num_rows, np.nan)
+
+
+def times(rows: pa.Table, name: str) -> np.ndarray:
+    if name not in rows.column_names:
+        return np.full(rows.num_rows, np.datetime64("NaT", "s"))
+    return rows[name].to_numpy().astype("M8[s]", copy=False)
+
+
+def as_table(kind: str, rows: pa.Table, columns: dict[str, Column] | None = None) -> TextTable:
+    """Stored rows are checked again, since study.toml may have changed since they were pushed."""
+    return TextTable.of(f"the {kind} taken in earlier", columns or {}, rows.num_rows)
+
+
+def categorical(column: Column, *, exact: bool = False) -> pd.Categorical:
+    """Sorted categories, whatever the order of the rows. Spellings that fold alike take the commonest of them."""
+    if exact or len(column.levels) > _FOLDED_LEVELS:
+        order = pc.sort_indices(column.levels).to_numpy()
+    else:
+        spelling: dict[str, str] = {}
+        for level, _ in sorted(column.counts().items(), key=lambda item: (-item[1], item[0])):
+            spelling.setdefault(fold(level), level)
+        if len(spelling) < len(column.levels):
+            column = column.map(lambda level: spelling[fold(level)])
+        levels = column.levels.to_pylist()
+        order = np.array(sorted(range(len(levels)), key=lambda i: natural_order(levels[i])), np.int64)
+    order = order[order != pc.index(column.levels, "").as_py()]
+    position = np.full(len(column.levels), -1, np.int32)
+    position[order] = np.arange(len(order))
+    categories = pd.Index(pd.array(column.levels.take(order), dtype="str"))
+    return pd.Categorical.from_codes(position[column.codes], dtype=pd.CategoricalDtype(categories), validate=False)
+
+
+def natural_order(name: str) -> tuple[str, str]:
+    """Puts day9 before day10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), name.casefold()), name

@@ -1,0 +1,23 @@
+"""The store's tables. A change is a new migration; those that have been released never change."""
+
+from sqlite_utils import Database, Migrations
+
+migrations = Migrations("adaptive")
+
+
+@migrations()
+def first_schema(db: Database) -> None:
+    db.create_table("events", {"id": int, "at": str, "user": str, "kind": str, "revision": int, "detail": str}, pk="id")
+    sources = {"id": int, "kind": str, "name": str, "is_file": bool, "fingerprint": str, "settings": str}
+    db.create_table("sources", sources | {"last_key": str, "ends_cleanly": bool}, pk="id")
+    db.create_table("batches", {"id": int, "kind": str, "revision": int, "size": int, "rows": bytes}, pk="id")
+    db.table("batches").create_index(["kind", "revision", "size"])
+    # Blobs come last, since SQLite must step over a blob to read what follows it.
+    review = {"id": int, "as_of": str, "made_at": str, "revision": int, "settings": str, "decisions": str}
+    texts = {"previous": int, "proposed": int, "proposals_digest": str, "settings_text": str, "summary": str}
+    blobs = {"proposals": bytes, "estimates": bytes, "posterior": bytes, "actions": bytes}
+    db.create_table("reviews", review | texts | blobs, pk="id")
+    decision = {"id": int, "review": int, "day": str, "size": int, "undone": bool, "rows": bytes}
+    db.create_table("decisions", decision, pk="id")
+    db.create_table("erased", {"case_hash": str}, pk="case_hash")
+    db.create_table("state", {"owner": str, "key": str, "value": str, "case_id": str}, pk=("owner", "key"))
