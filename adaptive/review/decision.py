@@ -17,10 +17,11 @@ from adaptive.models.hazard import Evidence, fit_hazard
 from adaptive.models.outcome_terms import fit_propensity
 from adaptive.models.outcomes import Outcomes, fit_outcomes
 from adaptive.review.actions import ACTIONS, ATTEMPT, Today, action_table, proposals, today
+from adaptive.review.advice import advice
+from adaptive.review.aims import Aims
 from adaptive.review.area_targets import area_summary
 from adaptive.review.callbacks import callback_advice
 from adaptive.review.estimates import Estimates, estimates_of
-from adaptive.review.forecast import forecast
 from adaptive.review.plain import plain
 from adaptive.review.planning import Planned, make_plan
 from adaptive.review.result import Review
@@ -48,7 +49,8 @@ def decide(
     with _timed(seconds, "estimates"):
         estimates = estimates_of(outcomes, design_based=monitor)
     with _timed(seconds, "plan"):
-        planned = make_plan(outcomes, policy)
+        aims = Aims(outcomes)
+        planned = make_plan(outcomes, policy or aims)
         now = today(evidence, planned)
         actions, proposed = action_table(evidence, planned, now), proposals(evidence, planned, now)
 
@@ -62,7 +64,9 @@ def decide(
         summary |= watched.summary | {"outcomes": {name: indices[name] | summary["outcomes"][name] for name in indices}}
         notices += watched.notices
         with _timed(seconds, "forecast"):
-            summary |= {"forecast": forecast(outcomes, planned, rng), "callbacks": callback_advice(outcomes, rng)}
+            advised, missed = advice(aims, planned, actions, estimates, rng)
+            notices += missed
+            summary |= advised | {"callbacks": callback_advice(outcomes, rng)}
             summary["areas"] = area_summary(outcomes, planned.situation, planned.plan)
     summary = plain(summary | {"notices": notices, "seconds": seconds})
     revision = snapshot.records.revision

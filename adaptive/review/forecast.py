@@ -10,20 +10,18 @@ import numpy as np
 from adaptive.models.outcomes import Outcomes
 from adaptive.review.planning import Planned
 from adaptive.review.prospects import prospects
-from policies import Plan, Situation, carry_on
+from policies import Plan, Situation
 from policies.error import LeastError, nonresponse_variance
 
 _DRAWS, _CASES = 24, 120
 _Z90 = 1.645
 
 
-def forecast(outcomes: Outcomes, planned: Planned, rng: np.random.Generator) -> dict[str, Any]:
+def forecast(outcomes: Outcomes, planned: Planned, usual: Plan, rng: np.random.Generator) -> dict[str, Any]:
     """Totals at the end of fieldwork, with 90% ranges for the plan's."""
     situation = planned.situation
     ours = totals(outcomes, situation, planned.plan)
-    baseline = (
-        totals(outcomes, situation, planned.limits.enforce(carry_on(situation))) if situation.most.any() else ours
-    )
+    baseline = totals(outcomes, situation, usual)
     spread = _spread(outcomes, planned, rng)
     floor = {"interviews": situation.sample.responded.sum(), "cost": situation.spent}
     for name, sd in spread.items():

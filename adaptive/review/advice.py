@@ -1,0 +1,55 @@
+"""What the plan means for the study as a whole."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from adaptive.review.aims import Aims
+from adaptive.review.estimates import Estimates
+from adaptive.review.forecast import forecast
+from adaptive.review.planning import Planned
+from adaptive.review.reallocation import reallocation
+from adaptive.review.targets import target_report
+from adaptive.review.timing import phase_advice, stopping_advice
+from policies import carry_on
+from policies.aims import Balance
+
+
+def advice(
+    aims: Aims, planned: Planned, actions: pd.DataFrame, estimates: Estimates, rng: np.random.Generator
+) -> tuple[dict[str, Any], list[str]]:
+    """The summary's forecast, targets, reallocation, phase and stopping advice; and their notices."""
+    outcomes, situation, plan = aims.outcomes, planned.situation, planned.plan
+    evidence, sample = outcomes.hazard.evidence, situation.sample
+    usual = planned.limits.enforce(carry_on(situation)) if situation.most.any() else plan
+    outlooks = {"plan": situation.outlook(plan), "carry_on": situation.outlook(usual)}
+    ahead, balance = forecast(outcomes, planned, usual, rng), Balance(sample)
+    for name, outlook in outlooks.items():
+        eventual = situation.eventual(outlook.interviews.sum(1))
+        ahead[name] |= {
+            "weighted_response_rate": sample.weight @ eventual,
+            "r_indicator": balance.r_indicator(eventual),
+        }
+
+    cases = evidence.snapshot.records.cases
+    row = pc.index_in(pa.array(cases["case_id"].array.take(situation.case)), pa.array(actions["case_id"])).to_numpy()
+    groupings = {
+        "stratum": cases["stratum"].array.take(situation.case),
+        "interviewer": actions["interviewer"].array.take(row),
+    }
+    targets, notices = target_report(aims, situation, plan, usual)
+    return {
+        "aim": evidence.settings.plan.aim,
+        "forecast": ahead,
+        "targets": targets,
+        "reallocation": reallocation(
+            outlooks["plan"], outlooks["carry_on"], list(evidence.settings.modes), groupings, ahead
+        ),
+        "phase": phase_advice(evidence, situation, plan, outlooks["plan"]),
+        "stopping": stopping_advice(outcomes, situation, outlooks["plan"], estimates.rows, targets),
+    }, notices

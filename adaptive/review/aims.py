@@ -1,0 +1,108 @@
+"""The policy that study.toml asks for, and how its targets stand."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.special import ndtri
+
+from adaptive.models.outcomes import Outcomes
+from adaptive.review.domains import Domains
+from adaptive.review.prospects import prospects
+from policies import Plan, Situation, allocate
+from policies.aims import Balance, MostResponse
+from policies.targets import Offers, Requirement, meet
+
+_DRAWS, _CASES = 32, 400
+
+
+@dataclass(frozen=True)
+class Aims:
+    """A policy: the study's aim, bent to meet its targets."""
+
+    outcomes: Outcomes
+
+    @cached_property
+    def targets(self) -> list[Domains]:
+        return [Domains.of(target, self.outcomes) for target in self.outcomes.hazard.evidence.settings.plan.targets]
+
+    def __call__(self, situation: Situation) -> Plan:
+        planning = self.outcomes.hazard.evidence.settings.plan
+        free = self._without_targets(situation)
+        pursued = [each for each in self.targets if each.target.pursue]
+        # Until every target can be foreseen, the cheapest way to meet them is not known either.
+        thrifty = planning.aim == "cost" and all(each.known for each in pursued)
+        pursued = [each for each in pursued if each.known]
+        if not pursued and not planning.next_wave_worth:
+            return free
+        needs = self.requirements(situation, free, pursued)
+        interviews = situation.outlook(free).interviews.sum(1)
+        on_course = all((each.gain(interviews) >= each.needed + each.margin).all() for each in needs)
+        if on_course and not thrifty and not planning.next_wave_worth:
+            return free
+        offers = Offers.of(situation)
+        worth = np.zeros(len(situation.case)) if thrifty or free.worth is None else free.worth
+        worth = worth + planning.next_wave_worth
+        plan = offers.plan(meet(offers, needs, worth, situation.budget), free.stop)
+        if pursued:  # credits and margins were those of another plan
+            needs = self.requirements(situation, plan, pursued)
+            plan = offers.plan(meet(offers, needs, worth, situation.budget), free.stop)
+        return plan
+
+    def _without_targets(self, situation: Situation) -> Plan:
+        aim, sample = self.outcomes.hazard.evidence.settings.plan.aim, situation.sample
+        if aim == "balance":
+            return allocate(situation, Balance(sample))
+        if aim in ("response_rate", "weighted_response_rate"):
+            counts = np.ones(len(sample.weight)) if aim == "response_rate" else sample.weight
+            budget = np.inf if situation.budget is None else situation.budget
+            return allocate(replace(situation, budget=budget), MostResponse(counts))
+        return allocate(situation)
+
+    def requirements(self, situation: Situation, plan: Plan, targets: list[Domains]) -> list[Requirement]:
+        z = ndtri(self.outcomes.hazard.evidence.settings.plan.assurance)
+        return [replace(each, margin=z * each.margin) for each in self.gaps(situation, plan, targets)]
+
+    def gaps(self, situation: Situation, plan: Plan, targets: list[Domains]) -> list[Requirement]:
+        """What each target still needs, with a margin of one standard deviation of what this plan would bring."""
+        if not targets:
+            return []
+        sample, case = situation.sample, situation.case
+        chance = situation.outlook(plan).interviews.sum(1)
+        few, drawn = self._redrawn(situation, plan)
+        gaps = []
+        for domains in targets:
+            standing = domains.standing(sample, situation.eventual(chance))
+            needed = standing.total - domains.sum(standing.credit * sample.responded)
+            need = Requirement(domains.group[case], standing.credit[case], needed)
+            luck = need.gain(need.credit * chance * (1 - chance))
+            model = _shared_error(need.group[few], drawn, len(needed)) * need.gain(chance) ** 2
+            goal = standing.doubt * np.where(np.isfinite(standing.total), standing.total, 0)
+            spread = np.sqrt(luck + model + goal**2)
+            gaps.append(replace(need, margin=spread if domains.target.outcome else spread * (needed > 0)))
+        return gaps
+
+    def _redrawn(self, situation: Situation, plan: Plan) -> tuple[np.ndarray, np.ndarray]:
+        """Some of the cases to be worked, and their chances of an interview under draws from the response model."""
+        rows, hazard = np.flatnonzero(plan.attempts.any(1)), self.outcomes.hazard
+        few = rows[np.argsort(situation.lot[rows])[:_CASES]]
+        if not len(few):
+            return few, np.zeros((0, _DRAWS))
+        rng = np.random.default_rng(hazard.evidence.settings.seed)
+        any_window = np.full(plan.attempts[few].shape, -1)
+        depth = plan.attempts[few].max(0)
+        drawn = prospects(hazard, situation.case[few], any_window, depth, hazard.coefficients(rng, _DRAWS))
+        repeated = replace(plan, attempts=np.repeat(plan.attempts[few], _DRAWS, axis=0))
+        outlook = replace(situation, prospects=drawn, case=np.repeat(few, _DRAWS)).outlook(repeated)
+        return few, outlook.interviews.sum(1).reshape(len(few), _DRAWS)
+
+
+def _shared_error(group: np.ndarray, drawn: np.ndarray, groups: int) -> np.ndarray:
+    """The relative variance of each group's interviews over the draws; the others' median where few cases show it."""
+    totals = np.zeros((groups, drawn.shape[1]))
+    np.add.at(totals, group, drawn)
+    relative = totals.var(1, ddof=1) / np.maximum(totals.mean(1), 1e-9) ** 2
+    shown = np.bincount(group, minlength=groups) >= 3
+    return np.where(shown, relative, np.median(relative[shown]) if shown.any() else relative.max())

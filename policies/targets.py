@@ -1,0 +1,121 @@
+"""Bend a plan until it meets its targets.
+
+Each group that would fall short pays a premium for its interviews, the smallest that closes its gap (a Lagrange
+multiplier). The money for it comes evenly off the worth of all other interviews.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from policies.menu import Menu
+from policies.situation import Plan, Situation
+
+_RUNGS = 32
+_HALVINGS = 10
+# The last few interviews that a group could give cost without limit, so a target beyond them is followed no further.
+_WITHIN_REACH = 0.97
+
+
+@dataclass(frozen=True)
+class Requirement:
+    """In each group, the credits of the interviews still to come must add up to what is needed."""
+
+    group: np.ndarray  # of each open case
+    credit: np.ndarray  # for its interview
+    needed: np.ndarray  # by group
+    margin: np.ndarray | float = 0.0  # wanted on top, against bad luck
+
+    def gain(self, interviews: np.ndarray) -> np.ndarray:
+        return np.bincount(self.group, self.credit * interviews, len(self.needed))
+
+
+@dataclass(frozen=True)
+class Offers:
+    """Each case's best sequence of attempts on a ladder of worths, as cases x rungs. The lowest rung is no worth."""
+
+    situation: Situation
+    menu: Menu
+    worths: np.ndarray
+    choice: np.ndarray
+    interviews: np.ndarray
+    cost: np.ndarray
+
+    @classmethod
+    def of(cls, situation: Situation) -> Offers:
+        menu, size = Menu.of(situation), len(situation.case)
+        few = menu.take(slice(None, None, 1 + size // 500))
+        price = few.cost / np.maximum(few.interviews, 1e-9)
+        price = price[np.isfinite(price) & (price > 0) & (few.interviews > 1e-6)]
+        low, high = np.quantile(price, [0.0, 0.9]) if len(price) else (1.0, 1.0)
+        worths = np.append(0, np.geomspace(max(low, high / 1000) / 1.5, 20 * high, _RUNGS - 1))
+        choice = [menu.choose(np.full(size, worth)) for worth in worths]
+        interviews, cost = np.array([menu.expected(each) for each in choice]).transpose(1, 2, 0)
+        return cls(situation, menu, worths, np.array(choice).T.ravel(), interviews.ravel(), cost.ravel())
+
+    def at(self, worth: np.ndarray) -> np.ndarray:
+        """Positions in the flattened tables. Between rungs the lot decides, so like cases do not all flip at once."""
+        rung = np.log(worth / self.worths[1] + 1e-30) / np.log(self.worths[2] / self.worths[1]) + 1 + self.situation.lot
+        return np.arange(len(worth)) * _RUNGS + np.clip(rung, 0, _RUNGS - 1).astype(np.intp)
+
+    @property
+    def most_interviews(self) -> np.ndarray:
+        return self.interviews[_RUNGS - 1 :: _RUNGS]
+
+    def plan(self, worth: np.ndarray, stop: np.ndarray | None = None) -> Plan:
+        at = self.at(worth)
+        attempts = np.minimum(self.menu.depths[self.choice[at]], self.situation.most)
+        priority = worth * self.interviews[at] / np.maximum(self.cost[at], 1e-9)
+        return Plan(attempts, priority, self.menu.order, None if stop is None else stop & ~attempts.any(1), worth)
+
+
+def meet(offers: Offers, requirements: Sequence[Requirement], worth: np.ndarray, budget: float | None) -> np.ndarray:
+    """What each interview is worth once the requirements count; `worth` is that without them, or 0 for least cost.
+
+    Short of money, the plan first gives up its other aim, then the margins, and then the dearest targets.
+    """
+    worth, top = np.minimum(worth, offers.worths[-1]), offers.worths[-1]
+    premiums = [np.zeros(len(worth)) for _ in requirements]
+    reach = [_WITHIN_REACH * each.gain(offers.most_interviews) for each in requirements]
+
+    def settle(ease: float) -> np.ndarray:
+        share, care, height = np.clip(ease - np.array([2, 1, 0]), 0, 1)
+        ceiling = offers.worths[1] * (top / offers.worths[1]) ** height * min(10 * height, 1)
+        for _ in range(min(len(requirements), 2)):
+            for place, each in enumerate(requirements):
+                others = share * worth + sum(premiums[:place] + premiums[place + 1 :])
+                wanted = np.minimum(each.needed + care * each.margin, reach[place])
+                premiums[place] = _premium(offers, each, wanted, others, ceiling)
+        return share * worth + sum(premiums)
+
+    def affordable(settled: np.ndarray) -> bool:
+        return budget is None or offers.cost[offers.at(settled)].sum() <= budget
+
+    for ease in (3.0, 2.0, 1.0):
+        if affordable(best := settle(ease)):
+            break
+    else:
+        ease, best = 0.0, np.zeros(len(worth))
+    for step in 0.5 ** np.arange(1, _HALVINGS if ease < 3 else 1):
+        if affordable(settled := settle(ease + step)):
+            ease, best = ease + step, settled
+    return best
+
+
+def _premium(offers: Offers, each: Requirement, wanted: np.ndarray, others: np.ndarray, ceiling: float) -> np.ndarray:
+    """Each case's premium: its credit times the least price at which its group gets what is wanted."""
+    groups = len(wanted)
+    short = each.gain(offers.interviews[offers.at(others)]) < wanted
+    if not short.any():
+        return np.zeros(len(others))
+    mean = np.bincount(each.group, each.credit, groups) / np.maximum(np.bincount(each.group, minlength=groups), 1)
+    credit = each.credit * (short / np.maximum(mean, 1e-300))[each.group]
+    price, step = np.full(groups, 10 * offers.worths[-1]), 300 * offers.worths[-1] / offers.worths[1]
+    for _ in range(_HALVINGS):
+        step = np.sqrt(step)
+        enough = each.gain(offers.interviews[offers.at(others + credit * (price / step)[each.group])]) >= wanted
+        price = np.where(enough, price / step, price)
+    return credit * (price if ceiling > 0.999 * offers.worths[-1] else np.minimum(price, ceiling))[each.group]
