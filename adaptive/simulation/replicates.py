@@ -42,14 +42,16 @@ def _finish(
     replicate: Callable[[int], Result], tasks: list[range], workers: int | Executor | None
 ) -> Iterator[dict[int, Result]]:
     with ExitStack() as stack:
-        if not isinstance(workers, Executor):
+        if isinstance(workers, Executor):
+            executor = workers
+        else:
             processes = min(workers or loky.cpu_count(), len(tasks))
             if processes <= 1:
                 yield from (_run(replicate, task) for task in tasks)
                 return
             # Unlike the standard pool, loky's can be sent a policy that was written in a notebook.
-            workers = stack.enter_context(loky.ProcessPoolExecutor(processes))
-        futures = [workers.submit(_run, replicate, task) for task in tasks]
+            executor = stack.enter_context(loky.ProcessPoolExecutor(processes))
+        futures = [executor.submit(_run, replicate, task) for task in tasks]
         for future in futures:
             stack.callback(future.cancel)
         yield from (future.result() for future in as_completed(futures))
