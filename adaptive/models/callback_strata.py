@@ -1,8 +1,11 @@
 """Do those who answered readily differ from those who did not, in ways that the frame does not show?
 
-For each case and mode, u is the sum over its attempts of (interviewed - fitted hazard). It is known for
+For each case and mode, u is the sum over its attempts of (reached - fitted chance of contact). It is known for
 nonrespondents too, and enters the outcome's regression last. Its coefficients are Gaussian given the regression,
 so every prior on them has a closed form. This is a model-based form of Elliott and Little's (2000) callback strata.
+
+Contact is used and not the interview, because every respondent agreed in the end: they differ in how hard they were
+to reach, and counting refusals as misses only blurs that.
 """
 
 from __future__ import annotations
@@ -11,9 +14,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from adaptive.dispositions import Disposition
+from adaptive.fieldwork.history import REACHED
 from adaptive.models.hazard import Hazard
-from adaptive.models.predictors import CONTACT, INELIGIBLE, INTERVIEW
+from adaptive.models.predictors import CONTACT, INELIGIBLE
 from adaptive.models.pspp import Prediction
 
 
@@ -21,8 +24,8 @@ def readiness(hazard: Hazard) -> np.ndarray:
     """u, as cases x modes."""
     evidence, made = hazard.evidence, hazard.evidence.attempts
     rows = np.flatnonzero(evidence.at_risk)
-    fitted = (1 - hazard.fitted(rows, INELIGIBLE)) * hazard.fitted(rows, CONTACT) * hazard.fitted(rows, INTERVIEW)
-    surprise = (made.outcome[rows] == Disposition.INTERVIEW) - fitted * made.matured[rows]
+    fitted = (1 - hazard.fitted(rows, INELIGIBLE)) * hazard.fitted(rows, CONTACT)
+    surprise = REACHED[made.outcome[rows]] - fitted * made.matured[rows]
     cases, modes = evidence.ledger.tries.shape
     return np.bincount(made.case[rows] * modes + made.mode[rows], surprise, cases * modes).reshape(cases, modes)
 

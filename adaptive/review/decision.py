@@ -44,7 +44,7 @@ def decide(
     Without `monitor`, the indicators, forecasts and advice that do not bear on today's actions are left out.
     """
     seconds: dict[str, float] = {}
-    outcomes = _fit(snapshot, settings, previous_fit, seconds)
+    outcomes = fit_models(snapshot, settings, previous_fit, seconds)
     evidence = outcomes.hazard.evidence
     with _timed(seconds, "estimates"):
         estimates = estimates_of(outcomes, design_based=monitor)
@@ -75,11 +75,15 @@ def decide(
 
 def estimate(snapshot: Snapshot, settings: Settings, previous_fit: Fit | None = None) -> Estimates:
     """The estimates alone."""
-    estimates = estimates_of(_fit(snapshot, settings, previous_fit, {}))
+    estimates = estimates_of(fit_models(snapshot, settings, previous_fit))
     return replace(estimates, notices=(*snapshot.records.notices, *estimates.notices))
 
 
-def _fit(snapshot: Snapshot, settings: Settings, previous_fit: Fit | None, seconds: dict[str, float]) -> Outcomes:
+def fit_models(
+    snapshot: Snapshot, settings: Settings, previous_fit: Fit | None = None, seconds: dict[str, float] | None = None
+) -> Outcomes:
+    """The response and outcome models alone. Each step's time is noted in `seconds`."""
+    seconds = {} if seconds is None else seconds
     with _timed(seconds, "prepare"):
         evidence = Evidence.of(snapshot, settings)
     with _timed(seconds, "hazard"):
