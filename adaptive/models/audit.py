@@ -6,25 +6,29 @@ import logging
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from adaptive.models.exact import ExactPosterior, Likelihood
+from adaptive.models.hazard import StageData
 from adaptive.models.outcomes import OutcomeFit, Outcomes
 from adaptive.models.posterior import Posterior
 
+Progress = Callable[[str, int], None]  # called after each draw, with the model's name and the steps that it takes
 CLOSE_ENOUGH = 0.25  # posterior sd
-TUNING = 100
+_TUNING = 100
 _LARGEST_R_HAT, _FEWEST_EFFECTIVE, _MOST_DIVERGENT = 1.05, 100, 0.01
 
 
 @dataclass(frozen=True, slots=True)
 class Sampling:
-    draws: int = 500  # of each chain
+    draws: int = 400  # of each chain
     chains: int = 2
     cores: int = 1
     seed: int = 0
+    target_accept: float = 0.8
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,43 +51,57 @@ class Comparison:
 
 
 def audit(
-    outcomes: Outcomes, sampling: Sampling, *, progress: Callable[[str], None] = lambda model: None
+    outcomes: Outcomes, sampling: Sampling, *, progress: Progress = lambda model, steps: None
 ) -> list[Comparison]:
     """Compare every coefficient of each response stage, and each outcome's predicted mean.
 
-    `progress` is called with the model's name after each draw.
+    A model that has not converged is sampled once more, for longer.
     """
-    hazard, comparisons = outcomes.hazard, []
-    for stage, data in hazard.data.items():
-        fast, name = hazard.posteriors[stage], f"response: {stage.name}"
-        draws, divergences = sample(Likelihood(data.design, data.y, data.weight), fast, sampling, name, progress)
-        found = _compare(name, fast.prior.names, fast.mean, fast.sd, draws[..., : len(fast.mean)])
-        comparisons.append(_judged(found, len(data.y), fast, draws, divergences))
-    for outcome in outcomes.fits.values():
-        comparisons.append(_audit_outcome(outcome, sampling, progress))
+    hazard = outcomes.hazard
+    subjects = [_stage_subject(data, hazard.posteriors[stage]) for stage, data in hazard.data.items()]
+    comparisons = []
+    for subject in [*subjects, *map(_outcome_subject, outcomes.fits.values())]:
+        for attempt in (sampling, replace(sampling, draws=3 * sampling.draws, target_accept=0.9)):
+            step = partial(progress, subject.name, attempt.chains * (_TUNING + attempt.draws))
+            comparison = _compare(subject, *sample(subject.likelihood, subject.fast, attempt, step))
+            if comparison.converged:
+                break
+        comparisons.append(comparison)
     return comparisons
 
 
-def _audit_outcome(outcome: OutcomeFit, sampling: Sampling, progress: Callable[[str], None]) -> Comparison:
-    """A continuous outcome's residual variance is held at the fast fit's estimate."""
-    made, name = outcome.prediction, f"outcome: {outcome.name}"
-    fast = made.posterior
-    likelihood = Likelihood(made.fitted_on, made.y, made.precision, None if made.binary else fast.dispersion)
-    draws, divergences = sample(likelihood, fast, sampling, name, progress)
+@dataclass(frozen=True, slots=True)
+class _Subject:
+    """A model, and the quantities by which its fast fit is judged."""
 
-    def mean(parameters: np.ndarray) -> float:
-        return float(made.weight @ replace(made, posterior=replace(fast, mean=parameters[: len(fast.mean)])).expected)
+    name: str
+    likelihood: Likelihood
+    fast: Posterior
+    labels: list[str]
+    quantities: Callable[[np.ndarray], np.ndarray]  # of the coefficients
+    fast_sd: np.ndarray
+
+
+def _stage_subject(data: StageData, fast: Posterior) -> _Subject:
+    likelihood = Likelihood(data.design, data.y, data.weight)
+    return _Subject(f"response: {data.stage.name}", likelihood, fast, fast.prior.names, np.asarray, fast.sd)
+
+
+def _outcome_subject(outcome: OutcomeFit) -> _Subject:
+    """A continuous outcome's residual variance is held at the fast fit's estimate."""
+    made, fast = outcome.prediction, outcome.prediction.posterior
+    likelihood = Likelihood(made.fitted_on, made.y, made.precision, None if made.binary else fast.dispersion)
+
+    def mean(coefficients: np.ndarray) -> np.ndarray:
+        return np.array([made.weight @ replace(made, posterior=replace(fast, mean=coefficients)).expected])
 
     slope = made.design.score(made.weight * (made.expected * (1 - made.expected) if made.binary else 1.0))
-    fast_sd = np.sqrt([slope @ (fast.covariance @ slope)])
-    found = _compare(
-        name, ["mean"], np.array([mean(fast.mean)]), fast_sd, np.apply_along_axis(mean, 2, draws)[..., None]
-    )
-    return _judged(found, len(made.y), fast, draws, divergences)
+    sd = np.sqrt([slope @ (fast.covariance @ slope)])
+    return _Subject(f"outcome: {outcome.name}", likelihood, fast, ["mean"], mean, sd)
 
 
 def sample(
-    likelihood: Likelihood, guide: Posterior, sampling: Sampling, name: str, progress: Callable[[str], None]
+    likelihood: Likelihood, guide: Posterior, sampling: Sampling, step: Callable[[], None] = lambda: None
 ) -> tuple[np.ndarray, int]:
     """Draws of the coefficients and log scales, as chains x draws x parameters, and the number of divergences."""
     with warnings.catch_warnings():
@@ -104,15 +122,19 @@ def sample(
             pm.Potential("posterior", _as_operation(target.log_density)(point)[0])
             result = pm.sample(
                 sampling.draws,
-                tune=TUNING,
+                tune=_TUNING,
                 chains=sampling.chains,
                 cores=sampling.cores,
-                step=pm.NUTS(potential=QuadPotentialDiag(np.ones(target.size)), step_scale=1.5),
+                step=pm.NUTS(
+                    potential=QuadPotentialDiag(np.ones(target.size)),
+                    step_scale=1.5,
+                    target_accept=sampling.target_accept,
+                ),
                 initvals=[{"point": rng.normal(0, 1.2, target.size)} for _ in range(sampling.chains)],
                 random_seed=rng,
                 progressbar=False,
                 compute_convergence_checks=False,
-                callback=lambda **_: progress(name),
+                callback=lambda **_: step(),
             )
     finally:
         log.setLevel(level)
@@ -127,8 +149,8 @@ def _as_operation(log_density: Callable[[np.ndarray], tuple[float, np.ndarray]])
     from pytensor.graph import Apply, Op
 
     class LogDensity(Op):
-        def make_node(self, point: Any) -> Any:
-            return Apply(self, [point], [pt.dscalar(), point.type()])
+        def make_node(self, *inputs: Any) -> Any:
+            return Apply(self, inputs, [pt.dscalar(), inputs[0].type()])
 
         def perform(self, node: Any, inputs: Any, outputs: Any) -> None:
             value, outputs[1][0] = log_density(inputs[0])
@@ -140,37 +162,32 @@ def _as_operation(log_density: Callable[[np.ndarray], tuple[float, np.ndarray]])
     return LogDensity()
 
 
-def _compare(model: str, names: list[str], mean: np.ndarray, sd: np.ndarray, draws: np.ndarray) -> dict[str, Any]:
+def _compare(subject: _Subject, draws: np.ndarray, divergences: int) -> Comparison:
     import arviz
 
-    sampled_sd = draws.std(axis=(0, 1))
-    gap = np.abs(mean - draws.mean(axis=(0, 1))) / sampled_sd
-    worst = int(gap.argmax())
-    return {
-        "model": model,
-        "compared": len(names),
-        "worst_gap_sd": float(gap[worst]),
-        "worst": names[worst],
-        "monte_carlo_sd": float(arviz.ess(draws[..., worst])) ** -0.5,
-        "typical_gap_sd": float(np.median(gap)),
-        "sd_ratio": float(np.median(sd / sampled_sd)),
-    }
-
-
-def _judged(found: dict[str, Any], rows: int, fast: Posterior, draws: np.ndarray, divergences: int) -> Comparison:
-    import arviz
-
-    chains = np.moveaxis(draws, 2, 0)
+    fast, chains = subject.fast, np.moveaxis(draws, 2, 0)
     r_hat, effective = max(float(arviz.rhat(c)) for c in chains), min(float(arviz.ess(c)) for c in chains)
-    scales = draws[..., len(fast.mean) :]
-    scale_gap = np.abs(fast.log_scale - scales.mean(axis=(0, 1))) / scales.std(axis=(0, 1))
     enough = effective >= _FEWEST_EFFECTIVE and divergences <= _MOST_DIVERGENT * chains[0].size
+    coefficients, scales = np.split(draws, [len(fast.mean)], axis=2)
+    sampled = np.apply_along_axis(subject.quantities, 2, coefficients)
+    gap = _gap(subject.quantities(fast.mean), sampled)
+    worst = int(gap.argmax())
     return Comparison(
-        **found,
-        observations=rows,
-        worst_scale_gap_sd=float(scale_gap.max(initial=0)),
+        model=subject.name,
+        observations=len(subject.likelihood.y),
+        compared=len(gap),
+        worst_gap_sd=float(gap[worst]),
+        worst=subject.labels[worst],
+        monte_carlo_sd=float(arviz.ess(sampled[..., worst])) ** -0.5,
+        typical_gap_sd=float(np.median(gap)),
+        sd_ratio=float(np.median(subject.fast_sd / sampled.std(axis=(0, 1)))),
+        worst_scale_gap_sd=float(_gap(fast.log_scale, scales).max(initial=0)),
         r_hat=r_hat,
         effective_draws=effective,
         divergences=divergences,
         converged=r_hat <= _LARGEST_R_HAT and enough,
     )
+
+
+def _gap(fast: np.ndarray, draws: np.ndarray) -> np.ndarray:
+    return np.abs(fast - draws.mean(axis=(0, 1))) / draws.std(axis=(0, 1))

@@ -52,7 +52,7 @@ def deliver(outcomes: Outcomes, *, by: Sequence[str] = (), track: Track = silent
     changes, panels = [], {}
     for number, (listed, wave) in enumerate(zip(settings.earlier_waves, snapshot.earlier_waves, strict=False), 1):
         eligibility = fit_hazard(Evidence.of(wave.snapshot, wave.settings)).eligibility
-        panel = bool(listed.carry) if chosen.panel is None else chosen.panel
+        panel = listed.carry not in ((), ("False",)) if chosen.panel is None else chosen.panel
         try:
             earlier = final_weights(wave.snapshot, wave.settings, eligibility, track=track)
             change = (

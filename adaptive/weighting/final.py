@@ -10,6 +10,7 @@ import pandas as pd
 
 from adaptive.errors import InputError, suggestion
 from adaptive.fieldwork import Snapshot
+from adaptive.intake import from_frame, parse_numbers
 from adaptive.settings import Settings
 from adaptive.weighting.adjustment import Adjustment, Weights
 from adaptive.weighting.calibration import Calibration
@@ -155,6 +156,10 @@ def final_weights(
 def _margins(snapshot: Snapshot, settings: Settings, rows: np.ndarray, weight: np.ndarray) -> Margins | None:
     chosen = settings.weighting
     values = {name: snapshot.records.labels[name].iloc[rows] for name in chosen.totals}
+    for name, total in chosen.totals.items():
+        if not isinstance(total, dict):
+            text = from_frame(snapshot.records.labels[[name]], "The frame (summed under [weighting] totals)")
+            values[name] = pd.Series(parse_numbers(text, name)[rows])
     for name in chosen.answer_totals:
         if name not in snapshot.answers:
             raise InputError(f"[weighting] answer_totals: {name!r} is no outcome. {suggestion(name, snapshot.answers)}")

@@ -48,7 +48,7 @@ class Margins:
             np.vstack([np.eye(len(share)), share])[groups.code[example]]
             for share, groups in zip(shares, groupings.values(), strict=True)
         ]
-        raw = np.array([_numbers(name, values[name]) for name in sums]).reshape(len(sums), len(weight))
+        raw = np.array([numbers(values[name].to_frame(name), name) for name in sums]).reshape(len(sums), len(weight))
         means = np.array(list(sums.values()))[:, None] / population
         raw = np.where(np.isnan(raw), means, raw)
         standard = (raw - means) / np.maximum(np.abs(raw - means).mean(axis=1, keepdims=True), 1e-300)
@@ -150,10 +150,6 @@ def _matched(name: str, values: pd.Series, margin: Mapping[str, float]) -> Group
                 f"all {total:,.10g}. Join it to a similar category, in the data and in the totals."
             )
     return matched
-
-
-def _numbers(name: str, values: pd.Series) -> np.ndarray:
-    return numbers(values.astype(object).to_frame(name), name)
 
 
 @dataclass(frozen=True)

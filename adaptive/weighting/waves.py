@@ -33,7 +33,7 @@ def independent_change(now: FinalWeights, earlier: FinalWeights) -> Change:
                 means = wave.replicated.means(values)[:, 0]
                 sides.append((means[0], replicate_variance(means), df, known.sum()))
         if len(sides) == 2:
-            mean, variance, freedom, answers = np.transpose(sides)
+            mean, variance, freedom, answers = np.array(sides, float).T
             pooled = variance.sum() ** 2 / (variance**2 @ (1 / freedom)) if variance.any() else freedom.sum()
             found.append(_row(name, mean[0], mean[1], variance.sum(), pooled, answers[1]))
     return Change(pd.DataFrame(found, columns=CHANGE_COLUMNS), None)
@@ -71,7 +71,8 @@ def panel_change(
         weights[number] = attrition.apply(base[number], near=full).final[stayed]
     panel = Replicated(rows[stayed], weights, earlier.replicated.design)
 
-    found, answers = [], {}
+    found = []
+    answers: dict[str, np.ndarray] = {}
     for name in _shared_outcomes(now, earlier):
         first, second = before.answers[name][panel.rows], now.snapshot.answers[name][place[stayed]]
         answers |= {f"{name}_earlier": first, f"{name}_now": second}

@@ -1,0 +1,84 @@
+"""`adaptive weights`: what the statistician takes away."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from adaptive.cli.app import app, echo_json, json_option, study_folder
+
+_ROWS_SHOWN = 24
+# Files of an earlier run that this one may not write again.
+_OPTIONAL = ("totals.csv", "imputations.csv", "change.csv", "panel_weights_*.csv")
+
+
+@app.command()
+@study_folder
+@json_option
+@click.option("--by", multiple=True, metavar="COLUMN", help="Also estimate by this covariate or stratum. Repeatable.")
+def weights(folder: Path, as_json: bool, by: tuple[str, ...]) -> None:
+    """Write final and replicate weights, imputations, and estimates by domain to out/weights/."""
+    from rich.console import Console
+    from rich.progress import track
+
+    from adaptive.review import fit_models
+    from adaptive.review.plain import plain
+    from adaptive.store.outputs import write_csv
+    from adaptive.study import Study
+    from adaptive.weighting import deliver
+
+    console = Console(stderr=True)
+
+    def shown(steps: range, task: str) -> Iterable[int]:
+        return track(steps, task, console=console, transient=True, disable=not console.is_terminal)
+
+    with Study.open(folder) as study:
+        outcomes = fit_models(study.whole_snapshot(), study.settings)
+        out = study.out / "weights"
+    made = deliver(outcomes, by=by, track=shown)
+    files = [write_csv(out / f"{name}.csv", table) for name, table in made.tables.items()]
+    for stale in {path for pattern in _OPTIONAL for path in out.glob(pattern)} - set(files):
+        stale.unlink()
+    tables = {"estimates": made.estimates, "totals": made.weights.margins, "change": made.change}
+    summary = {
+        "weights": made.weights.description,
+        **{name: [] if table is None else table.to_dict("records") for name, table in tables.items()},
+        "files": [str(path) for path in files],
+        "notices": made.notices,
+    }
+    if as_json:
+        echo_json(plain(summary))
+    else:
+        click.echo(_report(plain(summary), out))
+
+
+def _report(summary: dict[str, Any], out: Path) -> str:
+    def figure(value: float) -> str:
+        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+    def line(label: str, row: dict[str, Any], column: str) -> str:
+        interval = f"{figure(row['lower'])} to {figure(row['upper'])}" if row["se"] is not None else "no interval"
+        return f"  {label:<52}{figure(row[column]):>10}  {interval:<24}{row['answers']:>8,}"
+
+    found, estimates = summary["weights"], summary["estimates"]
+    lines = [
+        f"{found['respondents']:,} respondents stand for {found['population']:,.0f}, with weights from "
+        f"{figure(found['smallest'])} to {figure(found['largest'])}.",
+        f"Unequal weights make them worth {found['effective_size']:,.0f} (design effect {found['design_effect']:.2f}).",
+    ]
+    if estimates:
+        lines += ["", f"{'Weighted estimates':<54}{'mean':>10}  {'95% interval':<24}{'answers':>8}"]
+    for row in estimates[:_ROWS_SHOWN]:
+        group = "" if row["domain"] == "all" else f", {row['domain']} = {row['group']}"
+        lines.append(line(row["outcome"] + group, row, "estimate"))
+    if len(estimates) > _ROWS_SHOWN:
+        lines.append(f"  and {len(estimates) - _ROWS_SHOWN:,} more in estimates.csv")
+    if summary["change"]:
+        lines += [
+            "",
+            "Change",
+            *(line(f"{row['outcome']} since {row['wave']}", row, "change") for row in summary["change"]),
+        ]
+    lines += ["", *(f"Note: {notice}" for notice in summary["notices"])]
+    return "\n".join([*lines, f"Wrote to {out}: {', '.join(Path(path).name for path in summary['files'])}"])

@@ -1,0 +1,80 @@
+"""`adaptive weights` and `adaptive check`, on study folders."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+from adaptive.cli import main
+from adaptive.dispositions import Disposition
+from tests.weighting.surveys import survey
+
+SETTINGS = """
+start = 2025-03-03
+end = 2025-03-09
+dispositions = { interview = "done", refusal = "refused", noncontact = "nobody" }
+frame = { file = "frame.csv", id = "id", weight = "weight", cluster = "cluster", covariates = ["tenure", "age"] }
+calls = { file = "calls.csv", id = "id", time = "time", disposition = "result" }
+responses = { file = "responses.csv", id = "id" }
+outcomes = { score = "continuous" }
+"""
+
+
+def write_study(folder, extra="", *, size=300, rise=0.0):
+    data = survey(np.random.default_rng(1), size).rename_axis("id")
+    done = data.status == Disposition.INTERVIEW
+    result = np.where(done, "done", np.where(data.index % 3, "nobody", "refused"))
+    folder.mkdir(exist_ok=True)
+    data.to_csv(folder / "frame.csv")
+    pd.DataFrame({"time": "2025-03-04 10:00", "result": result}, data.index).to_csv(folder / "calls.csv")
+    (data.score[done] + rise).to_csv(folder / "responses.csv")
+    (folder / "study.toml").write_text(SETTINGS + extra)
+    return folder
+
+
+def run(*words):
+    return CliRunner().invoke(main, [str(word) for word in words], catch_exceptions=False)
+
+
+def test_weights_meet_the_totals_in_study_toml(tmp_path):
+    write_study(tmp_path, '[weighting]\ndomains = "tenure"\ntotals.tenure = { Owns = 7000, Rents = 3000 }')
+    summary = json.loads(run("weights", tmp_path, "--json").stdout)
+    table = pd.read_csv(tmp_path / "out/weights/weights.csv")
+    assert table.groupby("tenure").weight.sum().tolist() == pytest.approx([7000, 3000])
+    assert [row["group"] for row in summary["estimates"]] == ["all", "owns", "rents"]
+    assert summary["estimates"][0]["estimate"] == pytest.approx(np.average(table.score, weights=table.weight))
+    assert len(pd.read_csv(tmp_path / "out/weights/imputations.csv").dropna()) == 20 * 300
+
+    write_study(tmp_path, "[weighting]\nimputations = 0")
+    assert "respondents stand for" in run("weights", tmp_path).stdout
+    assert {path.stem for path in (tmp_path / "out/weights").iterdir()} == {"weights", "replicate_weights", "estimates"}
+
+
+def test_totals_out_of_reach_end_with_a_message_and_write_nothing(tmp_path):
+    write_study(
+        tmp_path, '[weighting]\nmethod = "bounded"\nbounds = [0.9, 1.1]\ntotals.tenure = { owns = 0.9, rents = 0.1 }'
+    )
+    result = run("weights", tmp_path)
+    assert result.exit_code == 2
+    assert "tenure = rents" in result.stderr
+    assert not (tmp_path / "out/weights").exists()
+
+
+@pytest.mark.parametrize("panel", [True, False])
+def test_change_since_an_earlier_wave(tmp_path, panel):
+    write_study(tmp_path / "first")
+    wave = '[[earlier_waves]]\nstudy = "../first"\n'
+    second = write_study(tmp_path / "second", f"{wave}[weighting]\npanel = {str(panel).lower()}", rise=2)
+    [change] = json.loads(run("weights", second, "--json").stdout)["change"]
+    assert change["change"] == pytest.approx(2)
+    assert (change["se"] < 1e-6) == panel == (second / "out/weights/panel_weights_1.csv").exists()
+
+
+def test_check_converges_on_a_tiny_study_and_stores_nothing(tmp_path):
+    result = json.loads(run("check", write_study(tmp_path, size=150), "--json", "--draws", 150, "--cores", 1).stdout)
+    assert [model["model"] for model in result["models"]][-2:] == ["response: refusal", "outcome: score"]
+    assert result["converged"]
+    assert 0 < result["worst_gap_sd"] < 0.6
+    assert not (tmp_path / "study.db").exists()
