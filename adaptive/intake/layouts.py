@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from adaptive.errors import InputError, suggestion
+from adaptive.intake.mailings import PROGRESS, mailings
 from adaptive.intake.problems import Problems
 from adaptive.intake.results import UNLISTED, any_of
 from adaptive.intake.table import ATTEMPT, Column, TextTable, is_no_value, name_pattern
@@ -51,6 +52,8 @@ def wanted_columns(settings: Settings, kind: str) -> list[str]:
     """All that must be read from a file of this table."""
     needed, optional = named_columns(settings, kind)
     table = section(settings, kind)
+    if kind == "calls" and settings.calls.layout:
+        optional += [*PROGRESS, *PROGRESS.values()]
     return list(dict.fromkeys([*needed, *optional, *table.where, *table.unless]))
 
 
@@ -59,6 +62,8 @@ def arrange(table: TextTable, settings: Settings, kind: str, *, partial: bool, p
     described = section(settings, kind)
     needed, optional = named_columns(settings, kind)
     table.find(described.id)
+    if kind == "calls" and settings.calls.layout and table.matches("remindercount"):
+        table = mailings(table, described.id)
     table = filtered(table.without_markers(described.missing, keep=described.id), described, partial=partial)
     if any(ATTEMPT in name for name in needed + optional):
         table = lengthened(table, needed + optional)

@@ -8,6 +8,7 @@ from pydantic import Field
 from adaptive.settings.areas import Areas
 from adaptive.settings.base import Section, Texts
 from adaptive.settings.planning import Planning
+from adaptive.settings.connector import Connection
 from adaptive.settings.priors import Wave
 from adaptive.settings.protocol import Mode, Window
 from adaptive.settings.tables import CallsTable, FrameTable, Outcome, ResponsesTable
@@ -53,6 +54,7 @@ class Settings(Section):
         description="The modes, in the order of the usual protocol.",
     )
     areas: Areas | None = Field(None, description="Small areas to estimate, and their precision targets.")
+    connector: Connection | None = Field(None, description="The system to pull records from and send decisions to.")
     earlier_waves: tuple[Wave, ...] = Field((), description="Finished waves to learn from.")
     plan: Planning = Field(default_factory=Planning, description="What the plan is for.")
     weighting: Weighting = Field(default_factory=Weighting, description="Final weights, totals and domains.")

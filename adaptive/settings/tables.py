@@ -75,6 +75,9 @@ class CallsTable(Table):
     appointment: TimeColumns | None = Field(None, description="The time of the appointment that the call made.")
     contact_point: str | None = Field(None, description="The column of which number or address was tried.")
     count: str | None = Field(None, description="For daily snapshots, a row a case: the column of attempts so far.")
+    layout: Literal["limesurvey"] | None = Field(
+        None, description="Read LimeSurvey's participants as a row a mail, with the columns number, time and result."
+    )
 
     @model_validator(mode="after")
     def _needs_a_time(self) -> "CallsTable":

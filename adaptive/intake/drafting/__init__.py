@@ -1,0 +1,7 @@
+"""Drafting study.toml from the user's own files."""
+
+from adaptive.intake.drafting.draft import draft_study
+from adaptive.intake.drafting.presets import PRESETS
+from adaptive.intake.drafting.times import Period
+
+__all__ = ["PRESETS", "Period", "draft_study"]

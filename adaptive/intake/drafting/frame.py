@@ -1,0 +1,138 @@
+"""The frame's design columns, and the covariates that it is safe to propose."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from adaptive.dispositions import Disposition
+from adaptive.intake.drafting.document import some
+from adaptive.intake.drafting.results import codes_in
+from adaptive.intake.drafting.source import Source, positions
+from adaptive.intake.drafting.times import is_date
+from adaptive.intake.drafting.vocabulary import fit
+from adaptive.intake.numbers import looks_numeric
+
+MOST_COVARIATES = 20
+MOST_LEVELS = 60
+# No column that was known beforehand explains this share of the variance in what happened to cases.
+_TOO_GOOD = 0.6
+_RESULT = "results of fieldwork, which would seem to predict response perfectly"
+
+
+class Progress:
+    """What has happened to each case of the frame so far."""
+
+    def __init__(self, frame: Source, calls: Source, classes: np.ndarray, responses: Source | None) -> None:
+        size = len(frame.table)
+        case = _rows_in_frame(frame, calls)
+        self.attempts = np.bincount(case[case >= 0], minlength=size)
+        self.ever = {
+            name: np.bincount(case[(case >= 0) & (classes == name)], minlength=size) > 0
+            for name in (Disposition.INTERVIEW, Disposition.REFUSAL, Disposition.INELIGIBLE)
+        }
+        if responses and "status" not in responses.keys:
+            answered = _rows_in_frame(frame, responses)
+            self.ever[Disposition.INTERVIEW][answered[answered >= 0]] = True
+
+    def is_revealed_by(self, group: np.ndarray, given: np.ndarray) -> bool:
+        events = {name: event for name, event in self.ever.items() if min(event.sum(), (~event).sum()) >= 10}
+        for name, event in events.items():
+            # Interviewers rightly leave their observations blank at an address that does not exist.
+            rows = given if name == Disposition.INELIGIBLE else slice(None)
+            if given.any() and _explained(event[rows], group[rows]) > _TOO_GOOD:
+                return True
+        if given.sum() >= 10 and any(event.mean() < 0.6 and event[given].mean() > 0.95 for event in events.values()):
+            return True
+        tried = self.attempts > 0
+        return bool(tried.sum() >= 30 and _explained(self.attempts[tried], group[tried]) > 0.8)
+
+    def is_observed_at_a_visit(self, given: np.ndarray) -> bool:
+        untouched = self.attempts == 0
+        if untouched.sum() < 10 or untouched.all():
+            return False
+        return bool(given[untouched].mean() < 0.5 * given[~untouched].mean())
+
+
+def _rows_in_frame(frame: Source, other: Source) -> np.ndarray:
+    if "id" not in frame.keys or "id" not in other.keys:
+        return np.full(len(other.table), -1)
+    ids = frame.table.column(frame.keys["id"])
+    row = np.full(len(ids.levels) + 1, -1)
+    row[ids.codes] = np.arange(len(ids.codes))
+    return row[positions(other.table.column(other.keys["id"]), ids)]
+
+
+def _explained(values: np.ndarray, group: np.ndarray) -> float:
+    """The adjusted R squared of group means."""
+    centred, sizes = values - values.mean(), np.bincount(group)
+    total, spare = centred @ centred, len(values) - np.count_nonzero(sizes)
+    between = (np.bincount(group, centred) ** 2 / np.maximum(sizes, 1)).sum()
+    return 1 - (total - between) / spare / (total / (len(values) - 1)) if total > 0 and spare >= 10 else 0.0
+
+
+def find_frame_columns(frame: Source, progress: Progress) -> None:
+    weights = [name for name in frame.named("weight") if _could_be_weights(frame, name)]
+    surest = [name for name in weights if fit(name, "weight") == fit(weights[0], "weight")]
+    if len(surest) > 1:
+        frame.questions["weight"] = f"Which is the base weight, before any adjustment for nonresponse: {some(surest)}?"
+    frame.propose("weight", surest)
+    frame.ignored |= set(weights)
+    frame.propose("stratum", frame.named("stratum"))
+    frame.propose("cluster", frame.named("cluster"))
+    frame.propose("interviewer", frame.named("interviewer"))
+
+    covariates, left_out = [], defaultdict(list)
+    stratum = [frame.keys["stratum"]] if "stratum" in frame.keys else []
+    for name in [*stratum, *frame.free]:
+        if reason := _objection(frame, name, progress):
+            left_out[reason].append(name)
+        else:
+            covariates.append(name)
+    covariates, left_out["more than a first model needs"] = covariates[:MOST_COVARIATES], covariates[MOST_COVARIATES:]
+    frame.keys["covariates"] = covariates
+    frame.notes.append("Keep as covariates only what was known before fieldwork, or is listed under `observed`.")
+    if observed := [name for name in covariates if progress.is_observed_at_a_visit(frame.given(name))]:
+        frame.keys["observed"] = observed
+        frame.remarks["observed"] = "mostly blank until a case has been tried"
+    if coded := [name for name in covariates if _holds_codes(frame, name)]:
+        frame.keys["categorical"] = coded
+        frame.remarks["categorical"] = "numbers that look like codes; take out any that are amounts"
+    frame.notes += [f"Not proposed, as {reason}: {some(names)}." for reason, names in left_out.items() if names]
+
+
+def _could_be_weights(frame: Source, name: str) -> bool:
+    values = frame.numbers(name)
+    return values is not None and bool((values > 0).mean() > 0.95 if len(values) else True)
+
+
+def _objection(frame: Source, name: str, progress: Progress) -> str | None:
+    column, distinct, given = frame.table.column(name), frame.distinct(name), frame.given(name)
+    if fit(name, "personal"):
+        return "personal details, which are never stored"
+    if fit(name, "fieldwork") and not fit(name, "earlier"):
+        return _RESULT
+    if is_date(frame, name):
+        return "dates"
+    values = frame.numbers(name) if looks_numeric(column) and name not in frame.table.labels else None
+    serial = distinct > 0.5 * len(given) > 10 and (values is None or fit(name, "id"))
+    if serial or (distinct > MOST_LEVELS and (values is None or fit(name, "id") or fit(name, "code"))):
+        return "ids, or categories with too many values"
+    group = column.codes
+    if values is not None and distinct > MOST_LEVELS:
+        group = np.where(given, 1 + np.searchsorted(np.nanquantile(values, np.linspace(0, 1, 21)), values), 0)
+    if not fit(name, "earlier") and (progress.is_revealed_by(group, given) or _holds_results(frame, name)):
+        return _RESULT
+    return "the same for every case" if distinct < 2 else None
+
+
+def _holds_results(frame: Source, name: str) -> bool:
+    classes = {code.proposed for code in codes_in(frame, name, {})} if frame.distinct(name) <= MOST_LEVELS else set()
+    return "interview" in classes and bool(classes & {"refusal", "noncontact", "appointment"})
+
+
+def _holds_codes(frame: Source, name: str) -> bool:
+    if frame.distinct(name) < 3 or frame.share_like(name, r"^\d+(\.0)?$") < 1:
+        return False
+    return bool(
+        name in frame.table.labels or fit(name, "code") or (frame.distinct(name) <= 12 and not fit(name, "amount"))
+    )

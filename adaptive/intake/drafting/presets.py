@@ -1,0 +1,228 @@
+"""What is known beforehand of each system's exports. Whatever a preset leaves open is worked out as for any file."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from adaptive.errors import InputError, suggestion
+from adaptive.intake.drafting import native_codes
+from adaptive.intake.drafting.document import some
+from adaptive.intake.drafting.results import Known
+from adaptive.intake.drafting.source import Source
+from adaptive.intake.drafting.vocabulary import fit
+from adaptive.intake.mailings import mailings
+
+
+@dataclass
+class Sources:
+    frame: Source | None
+    calls: Source
+    responses: Source | None
+    connector: dict[str, Any] = field(default_factory=dict)  # keys of [connector] that the files reveal
+    told_apart: bool = False  # the preset has said which rows are interviews
+
+    @property
+    def records(self) -> list[Source]:
+        return [source for source in (self.calls, self.responses) if source]
+
+    @property
+    def all(self) -> list[Source]:
+        return [source for source in (self.frame, self.calls, self.responses) if source]
+
+
+@dataclass(frozen=True)
+class Preset:
+    prepare: Callable[[Sources], None]
+    expects: str  # what to give as --calls
+    marks: tuple[str, ...]  # columns by which that export is known; any one will do
+    mode: str
+    codes: Known = field(default_factory=dict)
+    holds: tuple[str, ...] = ()  # the other tables that the same export holds
+    server: dict[str, Any] = field(default_factory=dict)  # examples of the keys that its connector needs
+
+
+def _odk(sources: Sources) -> None:
+    if sources.frame:
+        sources.frame.ignore("__.*|label|rsd_.*")
+    for source in sources.records:
+        source.select("unless", "ReviewState", ["rejected"])
+        source.ignore("meta-.*|SubmitterID|Attachments.*|Status|DeviceID|Edits|FormVersion")
+    sources.calls.expect(key="KEY", interviewer="SubmitterName")
+
+
+def _survey_solutions(sources: Sources) -> None:
+    for source in sources.records:
+        source.ignore("interview__.*|assignment__id|sssys_irnd|has__errors")
+    sources.calls.notes.append(
+        "No interview__status means refusal or noncontact, so the result and its time come from your own questions. "
+        "A roster of visits needs the case id as a variable of its own, unless it is pulled."
+    )
+    if sources.frame:
+        sources.frame.ignore("_.*")
+        sources.frame.expect(interviewer="_responsible")
+    if sources.responses:
+        sources.responses.select("where", "interview__status", ["100", "120", "130"])
+
+
+def _redcap(sources: Sources) -> None:
+    repeats = "redcap_repeat_instrument"
+    for source in sources.all:
+        source.keys["id"] = source.table.header[0]
+        source.ignore("redcap_(survey_identifier|event_name|repeat_in.*)|rsd_.*")
+
+    def narrow(source: Source, forms: list[str]) -> None:
+        source.ignored |= {name for form, names in _instruments(source).items() if form not in forms for name in names}
+
+    calls, forms = sources.calls, _instruments(sources.calls)
+    in_use = calls.table.column(repeats).levels.to_pylist() if calls.spelt(repeats) else []
+    with_result = [form for form, names in forms.items() if any(fit(name, "result") for name in names)]
+    log = next((f for f in [*with_result, *forms] if f in in_use), next(iter(with_result), ""))
+    if log:
+        calls.select("where", repeats, [log])
+        narrow(calls, [log])
+        sources.connector["calls"] = log
+    calls.expect(number="redcap_repeat_instance")
+    calls.ignore(".*_complete")
+    if frame := sources.frame:
+        frame.select("where", repeats, [""])
+        for event in frame.spelt("redcap_event_name") if len(frame.table) else []:
+            sources.connector["cases"] = frame.table.column(event)[0]
+            frame.select("where", event, [sources.connector["cases"]])
+        narrow(frame, list(_instruments(frame))[:1])
+        frame.ignore(".*_complete")
+    if responses := sources.responses:
+        others = [form for form in list(_instruments(responses))[1:] if form != log]
+        surveys = [form for form in others if responses.spelt(f"{form}_timestamp")]
+        for form in surveys[:1] or others[-1:]:
+            responses.select("where", f"{form}_complete", ["2"])
+            responses.expect(time=f"{form}_timestamp")
+            narrow(responses, [form])
+            sources.connector["responses"], sources.told_apart = form, True
+        if not sources.told_apart:
+            sources.responses = None
+
+
+def _instruments(source: Source) -> dict[str, list[str]]:
+    """In a REDCap export, each instrument's columns end with its <name>_complete."""
+    forms, names = {}, []
+    for name in source.table.header[1:]:
+        names.append(name)
+        if name.endswith("_complete"):
+            forms[name.removesuffix("_complete")], names = names, []
+    return forms
+
+
+def _limesurvey(sources: Sources) -> None:
+    for source in sources.all:
+        source.expect(id="token")
+    sources.calls.keys |= {"layout": "limesurvey", "number": "number", "time": "time", "disposition": "result"}
+    sources.calls.table = mailings(sources.calls.table, sources.calls.keys.setdefault("id", "token"))
+    sources.calls.notes.append(
+        "LimeSurvey keeps the date of the last reminder only. `adaptive pull` each day keeps the earlier ones."
+    )
+    if sources.frame:
+        sources.frame.ignore("tid|email.*|valid.*|invited|sent|remind.*|completed|usesleft|blacklisted")
+    if sources.responses:
+        sources.responses.expect(time="submitdate")
+        sources.responses.select("unless", "submitdate", [""])
+        sources.responses.ignore("id|lastpage|startlanguage|seed|startdate|datestamp|ipaddr|refurl|.*time")
+
+
+def _surveycto(sources: Sources) -> None:
+    if sources.frame:
+        sources.frame.expect(id="id", interviewer="users")
+        sources.frame.ignore("label|formids|roles|sortby|enumerators|rsd_.*")
+    for source in sources.records:
+        source.expect(id="caseid")
+        source.select("unless", "caseid", [""])  # a form that was not opened from a case
+        source.select("unless", "review_status", ["REJECTED"])
+        source.ignore("device.*|subscriberid|simid|duration|instanceID|formdef_version|review_.*")
+    sources.calls.expect(key="KEY", time="starttime", interviewer="username")
+    if sources.responses:
+        sources.responses.expect(time="endtime")
+
+
+def _blaise(sources: Sources) -> None:
+    calls = sources.calls
+    calls.expect(id="PrimaryKeyValue", key="Id", time="StartTime", interviewer="Interviewer")
+    calls.expect(disposition=["Status", "DialResult"])
+    calls.keys["missing"] = ["Questionnaire"]
+    calls.remarks["missing"] = "where the questionnaire was opened, Status decides"
+    calls.ignore("CallNumber|DialNumber|BusyDials|.*Info|AdditionalData")
+    calls.notes.append("Completed may include screened-out cases. Give the survey's own outcome as [responses] status.")
+
+
+def _quexs(sources: Sources) -> None:
+    calls = sources.calls
+    calls.expect(id="case_id")
+    if calls.spelt("outcome_id"):
+        calls.expect(key="call_id", time="start", disposition="outcome_id", interviewer="operator_id")
+        calls.expect(contact_point="contact_phone_id")
+        calls.keys["times_in"] = "UTC"
+        calls.select("unless", "outcome_id", ["0"])  # a call in progress
+    else:
+        calls.expect(time=["Date", "Start time"], disposition="Outcome", interviewer="Operator")
+    if sources.frame:
+        sources.frame.expect(id="case_id")
+        sources.frame.ignore("sample_id|questionnaire_id|last_call_id|current_.*|sortorder|token")
+
+
+def _qualtrics(sources: Sources) -> None:
+    calls = sources.calls
+    calls.expect(id="contactId", time="sentAt", disposition="status")
+    calls.select("unless", "status", ["Pending", "Skipped", "Blocked"])  # never sent
+    calls.ignore("contactLookupId|distributionId|contactFrequencyRuleId|response.*|survey.*|openedAt")
+    if sources.frame:
+        sources.frame.ignore("Unsubscribed|ExternalDataReference|extRef|rsd_.*")
+    if responses := sources.responses:
+        responses.expect(time="EndDate")
+        responses.select("where", "Finished", ["1", "True"])
+        responses.ignore("StartDate|RecordedDate|Status|IPAddress|Duration.*|ResponseId|Recipient.*|Location.*|Q_.*")
+        responses.notes.append("To link answers to invitations, save ContactID as embedded data in the survey flow.")
+
+
+def _ess(sources: Sources) -> None:
+    for source in sources.all:
+        source.expect(id="idno")
+        source.ignore("essround|edition|proddate|name|interva|defectcf|outinval")
+        for name in source.spelt("cntry"):
+            source.ignored.add(name)
+            if len(countries := source.table.column(name).levels.to_pylist()) > 1:
+                source.select("where", name, countries[:1])
+                source.ask_for_values(
+                    name, f"Ids repeat between countries. Which is this study: {some(countries, 40)}?"
+                )
+    calls = sources.calls
+    calls.keys["missing"] = ["66", "99"]
+    calls.ignore("intnum.*|totcin.*|dayv.*")
+
+
+PRESETS = {
+    "odk": Preset(
+        _odk, "the submissions of your visit form, as CSV", ("SubmissionDate", "PARENT_KEY"), "visit",
+        server={"url": "https://central.example.org", "project": 1, "cases": "households", "calls": "visit", "responses": "main"},
+    ),
+    "survey-solutions": Preset(
+        _survey_solutions, "the .tab file of your interviews or of their roster of visits", ("interview__id",), "visit",
+        server={"url": "https://hq.example.org", "project": "primary", "cases": "the questionnaire's id", "calls": "visits"},
+    ),
+    "redcap": Preset(
+        _redcap, "the records, as raw CSV", (), "phone", holds=("frame", "responses"),
+        server={"url": "https://redcap.example.org/api/", "calls": "call_log", "responses": "main"},
+    ),
+    "limesurvey": Preset(
+        _limesurvey, "the participants, as CSV", ("remindercount",), "web", native_codes.LIMESURVEY, ("frame",),
+        server={"url": "https://survey.example.org", "project": 123456, "fields": {"action": "attribute_2", "priority": "attribute_3"}},
+    ),
+    "surveycto": Preset(_surveycto, "the submissions of your contact form, as CSV", ("caseid",), "visit"),
+    "blaise": Preset(_blaise, "the table DialHistory", ("DialResult",), "phone", native_codes.BLAISE),
+    "quexs": Preset(_quexs, "the table `call`", ("outcome_id", "Outcome"), "phone", native_codes.QUEXS),
+    "qualtrics": Preset(_qualtrics, "a distribution's history, as JSON", ("sentAt",), "web", native_codes.QUALTRICS),
+    "ess": Preset(_ess, "the contact forms", ("resulb1",), "visit", native_codes.ESS),
+}  # fmt: skip
+
+
+def preset_named(system: str) -> Preset:
+    if system not in PRESETS:
+        raise InputError(f"There is no preset for {system!r}. {suggestion(system, PRESETS)}")
+    return PRESETS[system]

@@ -1,0 +1,144 @@
+"""Which columns say when, and the field period that they span."""
+
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
+from typing import Any
+
+import numpy as np
+
+from adaptive.errors import InputError
+from adaptive.intake.drafting.document import Document
+from adaptive.intake.drafting.source import Source
+from adaptive.intake.drafting.vocabulary import fit
+from adaptive.intake.times import Calendar, parse_times
+from adaptive.settings.tables import names_in
+
+_DATE = r"(?i)^\d{1,4}[-/]\d\d?[-/]\d{2,4}|^\d\d?\.\d\d?\.\d{2,4}|\d[- ]?[a-z]{3,9}\.?[- ]?\d{2,4}|[a-z]{3} \d\d?, \d{4}|^[a-z]{3},? \d\d? [a-z]{3}"
+_COUNTED_DATE = r"^(20\d{6}|[34]\d{4}([.,]\d+)?|1\d{9}|1\d{12})$"  # 20260322, a spreadsheet's days, Unix time
+_CLOCK = r"(?i)^((1899-12-3\d|1900-01-01)[ T])?\d\d?[:h]\d\d(:\d\d(\.\d+)?)? ?([ap]\.?m\.?)?$"
+_COUNTED_CLOCK = r"^([0-2]?\d\.?[0-5]\d|0[.,]\d+)$"
+_ZONED = r"(?i):\d\d(\.\d+)? ?(Z|UTC|GMT|[-+]\d\d(:?\d\d)?)$"
+_PARTS = {"year": 2200, "month": 12, "day": 31, "hour": 24, "minute": 59}
+# Fieldwork that has been quiet for this long is taken to be over.
+_QUIET = timedelta(days=60)
+
+
+@dataclass(frozen=True)
+class Period:
+    """What the user has said of the field period."""
+
+    start: date | None = None
+    end: date | None = None
+    timezone: str | None = None
+
+
+def is_date(source: Source, name: str) -> bool:
+    named = fit(name, "time") or fit(name, "appointment")
+    return source.share_like(name, _DATE) > 0.6 or bool(named and source.share_like(name, _COUNTED_DATE) > 0.9)
+
+
+def find_time(source: Source, *, finishing: bool = False) -> Any:
+    """Find when a record was made: a column, a date and a clock column, or parts. Answers go by when they end."""
+    usable = [name for name in source.free if not (fit(name, "other_time") or fit(name, "appointment"))]
+
+    def rank(name: str) -> tuple[bool, bool, int]:
+        return _is_sparse(source, name), bool(fit(name, "late_time")) != finishing, -fit(name, "time")
+
+    usable.sort(key=rank)
+    if not len(source.table):
+        dates = [name for name in usable if fit(name, "time")]
+        clocks = [name for name in usable if name.casefold() in ("time", "call_time") and name not in dates[:1]]
+        return (
+            [dates[0], clocks[0]] if dates and clocks and "time" not in dates[0].casefold() else next(iter(dates), None)
+        )
+    return _with_clock(source, usable) or _in_parts(source, usable)
+
+
+def find_appointment(source: Source) -> Any:
+    return _with_clock(source, source.named("appointment"))
+
+
+def _is_sparse(source: Source, name: str) -> bool:
+    return bool(len(source.table) and source.given(name).mean() < 0.5)
+
+
+def _with_clock(source: Source, names: list[str]) -> str | list[str] | None:
+    day = next((name for name in names if is_date(source, name)), None)
+    if day is None or source.share_like(day, r"[1-9]\d?[:h]\d\d|:0?[1-9]\d?|^\d{5}[.,]|^\d{10}") > 0.2:
+        return day
+    for name in names:
+        named = "time" in name.casefold() or "zeit" in name.casefold() or fit(name, "hour")
+        if source.share_like(name, _CLOCK) > 0.6 or (named and source.share_like(name, _COUNTED_CLOCK) > 0.9):
+            return [day, name]
+    return day
+
+
+def _in_parts(source: Source, names: list[str]) -> dict[str, str] | None:
+    parts = {}
+    for part, largest in _PARTS.items():
+        ranked = []
+        for name in (name for name in names if fit(name, part)):
+            values = source.numbers(name)
+            if part == "month" or (values is not None and (values <= largest).sum() > 0):
+                ranked.append((source.distinct(name), name))  # more days in a month than in a week
+        if ranked:
+            parts[part] = max(ranked)[1]
+    return parts if {"month", "day"} <= parts.keys() else None
+
+
+def read_times(source: Source, period: Period) -> np.ndarray | None:
+    """Give a table's times, or None with a note or a question in its section that says why not."""
+    if "time" not in source.keys:
+        return None
+    known = (period.start, period.end) if period.start and period.end else None
+    calendar = Calendar(known, period.timezone or "UTC", source.keys.get("times_in"))
+    table = source.table.without_markers(source.keys.get("missing", ()))
+    try:
+        return parse_times(table, source.keys["time"], calendar)
+    except InputError as error:
+        try:
+            for order in ("dmy", "mdy"):
+                parse_times(table, source.keys["time"], replace(calendar, order=order))
+        except InputError:
+            source.notes.append(f"The times could not be read yet. {error}")
+        else:
+            source.notes.append(
+                'Day and month could be in either order. If `start` and `end` do not settle it, add date_order = "dmy" or "mdy".'
+            )
+    return None
+
+
+def write_period(document: Document, period: Period, times: np.ndarray, sources: list[Source], today: date) -> None:
+    first, last = _span(times)
+    if start := period.start or first:
+        document.set("start", start, "" if period.start else "the first day in the records")
+    else:
+        document.ask("start", "What is the first day of fieldwork? Write it like 2026-03-02, without quotes.")
+    if period.end:
+        document.set("end", period.end)
+    elif last and today - last > _QUIET:
+        document.set("end", last, "the last day in the records; change it if fieldwork goes on")
+    else:
+        so_far = f" The records run to {last}." if last else ""
+        document.ask("end", f"What is the last day of fieldwork? Write it like 2026-04-12, without quotes.{so_far}")
+    if period.timezone:
+        document.set("timezone", period.timezone)
+    elif any(map(needs_zone, sources)):
+        document.ask("timezone", 'The times are in UTC or carry a zone. Where is the fieldwork, as in "Europe/London"?')
+    else:
+        document.offer("timezone", "Europe/London", "needed only once a time carries a zone")
+
+
+def needs_zone(source: Source) -> bool:
+    names = [name for key in ("time", "appointment") for name in names_in(source.keys.get(key))]
+    return "times_in" in source.keys or any(source.share_like(name, _ZONED + r"|^1\d{9,12}$") for name in names)
+
+
+def _span(times: np.ndarray) -> tuple[date | None, date | None]:
+    """The first and last day, but for a few strays such as a mistyped year."""
+    days = np.sort(times[~np.isnat(times)].astype("M8[D]"))
+    if not len(days):
+        return None, None
+    spells = np.split(days, np.flatnonzero(np.diff(days) > np.timedelta64(150, "D")) + 1)
+    spells = [spell for spell in spells if len(spell) >= 0.01 * len(days)] or spells
+    return spells[0][0].item(), spells[-1][-1].item()
