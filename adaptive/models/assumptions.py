@@ -1,45 +1,83 @@
-"""Weigh the assumptions under which an outcome's mean could be estimated."""
+"""Weigh the assumptions under which the outcomes' means could be estimated.
+
+A mode is *selective* if the people it reaches readily give other answers than the frame predicts. That is a
+property of the survey, so every outcome's evidence counts towards it. If another mode is selective, the anchor's
+respondents speak for the nonrespondents, unless the anchor proves selective as well.
+"""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
 
 from adaptive.models.callback_strata import AddedTerms, Shift, mixture
 
-SPIKE, SLAB, PRIOR_ODDS = 0.01, 0.3, 0.1
+_SPIKE, _SLAB = 0.01, 0.25  # prior sd of a coefficient on u, in residual standard deviations
+_SELECTIVE_ODDS = 0.05  # for each mode but the anchor
+_ANCHOR_ODDS = 0.1  # that the anchor is selective, once another mode is
+_TOUCHED = 0.7  # the chance that selective modes affect a given outcome
+_MOST_MODES = 5  # weighed one by one; any further ones are selective or not together
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """`used` goes into the estimate; the others bound the sensitivity range."""
+    """`used` goes into the estimate; the alternatives bound the sensitivity range."""
 
     used: Shift
     alternatives: dict[str, Shift]
-    selective: np.ndarray  # by mode: the probability that it draws people with different answers
-    anchor_leans: bool
+    selective: np.ndarray  # by mode: the probability that it is selective for this outcome
 
 
 def weigh(added: list[AddedTerms], anchor: int | None, *, mode_effect: bool) -> list[Verdict]:
     """Each outcome's added terms are u for every mode, then an indicator of answering in every mode."""
     modes = len(added[0].score) // 2
-    free = (np.arange(modes) != anchor) & (modes > 1)
-    none = np.zeros(modes)
-    choices = np.array([slab for slab in product([False, True], repeat=modes) if not (slab & ~free).any()])
+    others, none = np.arange(modes) != anchor, np.zeros(modes)
+    switch = np.minimum(np.cumsum(others) - 1, _MOST_MODES - 1)
+    slabs = np.array(
+        [others & np.append(on, False).astype(bool)[switch] for on in product([0, 1], repeat=switch[-1] + 1)]
+    )
+    log_odds = slabs.sum(1) * np.log(_SELECTIVE_ODDS)
+    if anchor is not None:
+        log_odds = np.append(log_odds, log_odds[1:] + np.log(_ANCHOR_ODDS))
+        slabs = np.vstack([slabs, slabs[1:] | ~others])
+    # Without a mode to trust, only early against late respondents within a mode tell how large the correction is.
+    unanchored = slabs[:, anchor] if anchor is not None else slabs.all(1)
+
+    shifts = [[terms.under(np.append(np.where(slab, _SLAB, _SPIKE), none)) for slab in slabs] for terms in added]
+    evidence = np.array([[shift.log_evidence - row[0].log_evidence for shift in row] for row in shifts])
+    touched = np.logaddexp(np.log(1 - _TOUCHED), np.log(_TOUCHED) + evidence)
+    chances = _chances(log_odds, touched)
+
     verdicts = []
-    for terms in added:
-        shifts = [terms.under(np.append(np.where(slab, SLAB, SPIKE), none)) for slab in choices]
-        log_odds = np.array([shift.log_evidence for shift in shifts]) + choices.sum(1) * np.log(PRIOR_ODDS)
-        chances = np.exp(log_odds - log_odds.max())
-        chances /= chances.sum()
+    for terms, row, share in zip(added, shifts, np.exp(np.log(_TOUCHED) + evidence - touched), strict=True):
+        own = chances * share
+        own[0] += 1 - own.sum()
+        guarded = [_damped(shift) if loose else shift for shift, loose in zip(row, unanchored, strict=True)]
         alternatives = {
             "frame_only": terms.under(np.zeros(2 * modes)),
-            "callback_strata": mixture(shifts, chances),
-            "no_anchor": terms.under(np.append(np.full(modes, SLAB), none)),
-            "mode_effect": terms.under(np.append(none, SLAB * free)),
+            "callback_strata": mixture(guarded, own),
+            "no_anchor": terms.under(np.append(np.full(modes, _SLAB), none)),
+            "mode_effect": terms.under(np.append(none, _SLAB * others)),
         }
-        used = alternatives["mode_effect" if mode_effect else "callback_strata"]
-        verdicts.append(Verdict(used, alternatives, chances @ choices, False))
+        verdicts.append(
+            Verdict(alternatives["mode_effect" if mode_effect else "callback_strata"], alternatives, own @ slabs)
+        )
     return verdicts
+
+
+def _chances(log_odds: np.ndarray, evidence: np.ndarray) -> np.ndarray:
+    """The posterior over sets of selective modes.
+
+    Outcomes are correlated, so their Bayes factors are averaged: a product would count one fluke several times.
+    """
+    pooled = np.logaddexp.reduce(evidence, axis=0) - np.log(len(evidence)) + log_odds
+    chances = np.exp(pooled - pooled.max())
+    return chances / chances.sum()
+
+
+def _damped(shift: Shift) -> Shift:
+    """Apply a correction only as far as it stands out from its own noise, and widen the interval by the rest."""
+    mean = shift.mean**3 / (shift.mean**2 + shift.variance + 1e-300)
+    return replace(shift, mean=mean, variance=shift.variance + (shift.mean - mean) ** 2)

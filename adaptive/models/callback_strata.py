@@ -36,8 +36,7 @@ class Shift:
 
     mean: float
     variance: float
-    log_evidence: float
-    coefficients: np.ndarray
+    log_evidence: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -57,10 +56,10 @@ class AddedTerms:
         known = columns[prediction.answered]
         weighted = known * prediction.curvature[:, None]
         overlap = np.column_stack([design.score(column) for column in weighted.T])
-        own_weight = prediction.weight[prediction.answered] * prediction.curvature / prediction.score_weight
+        own_weight = prediction.weight[prediction.answered] * prediction.curvature * posterior.dispersion
         direct = np.where(removed, -own_weight @ known, prediction.exposure @ columns)
         return cls(
-            score=(prediction.score_weight * prediction.residual) @ known,
+            score=prediction.residual @ known / posterior.dispersion,
             information=known.T @ weighted - overlap.T @ (posterior.covariance @ overlap),
             lever=direct - prediction.carried @ weighted,
         )
@@ -71,11 +70,11 @@ class AddedTerms:
         covariance = np.linalg.inv(precision) * np.outer(sd, sd)
         mean = covariance @ self.score
         log_evidence = (self.score @ mean - np.linalg.slogdet(precision)[1]) / 2
-        return Shift(float(self.lever @ mean), float(self.lever @ covariance @ self.lever), float(log_evidence), mean)
+        return Shift(float(self.lever @ mean), float(self.lever @ covariance @ self.lever), float(log_evidence))
 
 
 def mixture(shifts: list[Shift], chances: np.ndarray) -> Shift:
     means = np.array([shift.mean for shift in shifts])
     mean = float(chances @ means)
     variance = float(chances @ ([shift.variance for shift in shifts] + (means - mean) ** 2))
-    return Shift(mean, variance, 0.0, chances @ np.array([shift.coefficients for shift in shifts]))
+    return Shift(mean, variance)

@@ -44,7 +44,7 @@ def fit_propensity(
 
 def frame_terms(basis: Basis) -> list[Term]:
     """An intercept and the basis. Each covariate's line, and its bends, earn their own freedom from the data."""
-    sd = np.where(basis.is_level, 0.25, np.where(basis.is_bend, 0.05, 0.2))
+    sd = np.where(basis.is_level, 0.2, np.where(basis.is_bend, 0.035, 0.15))
     slopes = [
         Term([name], size, component=f"sd of {source}{' bends' if bend else ''}")
         for name, size, source, bend in zip(basis.names, sd, basis.source, basis.is_bend, strict=True)
@@ -72,11 +72,11 @@ def outcome_terms(evidence: Evidence, propensity: Posterior) -> OutcomeTerms:
         *frame_terms(basis),
         Term(
             [f"{basis.names[a]}:{basis.names[b]}" for a, b in zip(left, right, strict=True)],
-            0.04,
+            0.025,
             component="sd of interactions",
         ),
-        Term(["propensity"], 0.2, component="sd of propensity"),
-        Term([f"propensity knot {k + 1}" for k in range(_KNOTS)], 0.05, component="sd of propensity knots"),
+        Term(["propensity"], 0.1, component="sd of propensity"),
+        Term([f"propensity knot {k + 1}" for k in range(_KNOTS)], 0.03, component="sd of propensity knots"),
     ]
     main = 1 + covariates.shape[1]
     matrix = np.ones((len(covariates), main + len(left) + spline.shape[1]))

@@ -112,7 +112,7 @@ def _fit_outcome(
     y, prior = (answers - centre) / scale, terms.prior(binary=binary)
     start = starting_point(prior, previous_fit, f"outcome {name}")
     posterior = fit(rows, y, prior, "binary" if binary else "normal", start=start)
-    prediction = Prediction(terms.design, answered, rows, y, np.ones(len(y)), posterior, binary, weight)
+    prediction = Prediction(terms.design, answered, rows, y, posterior, binary, weight)
     if binary:
         return OutcomeFit(name, centre, scale, prediction, prediction.expected * (1 - prediction.expected), None)
     return OutcomeFit(name, centre, scale, prediction, *_residual_variance(prediction, terms))

@@ -28,7 +28,6 @@ class Prediction:
     answered: np.ndarray  # positions of the cases that it was fitted on
     fitted_on: Regression  # their rows
     y: np.ndarray  # their answers
-    precision: np.ndarray  # and weights in the fit
     posterior: Posterior
     binary: bool
     weight: np.ndarray  # design weight x chance of being eligible, summing to 1
@@ -55,13 +54,9 @@ class Prediction:
         return exposure
 
     @cached_property
-    def score_weight(self) -> np.ndarray:
-        return self.precision / self.posterior.dispersion
-
-    @cached_property
     def curvature(self) -> np.ndarray:
         expected = self.expected[self.answered]
-        return self.score_weight * (expected * (1 - expected) if self.binary else 1.0)
+        return expected * (1 - expected) if self.binary else np.full(len(expected), 1 / self.posterior.dispersion)
 
     @cached_property
     def _direction(self) -> np.ndarray:
@@ -82,7 +77,7 @@ class Prediction:
             leverage = self.posterior.effective_parameters / len(self.y)
         else:
             leverage = self.curvature * self.fitted_on.prediction_variance(self.posterior.covariance)
-        implied_weight = self.weight[self.answered] + self.score_weight * self.carried
+        implied_weight = self.weight[self.answered] + self.carried / self.posterior.dispersion
         influence = self.weight * (self.expected - self.mean)
         influence[self.answered] += implied_weight * self.residual / np.sqrt(1 - np.minimum(leverage, 0.9))
         return influence
