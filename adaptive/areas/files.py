@@ -97,7 +97,7 @@ def file_areas(
     seed: int = 0,
     progress: Callable[[str], None] = lambda _: None,
 ) -> dict[str, Run]:
-    """A run for each period, or one under "" if there are none. Published periods are read, and never computed again."""
+    """A run for each period, or one under "" if there are none. Published periods are read, not computed."""
     options = options.model_copy(update={"covariates": tuple(dict.fromkeys(options.covariates + file.categorical))})
     labels = [file.area, file.block, options.parent, *file.categorical]
     data = file.read(file.path, labels, [file.sample_size, file.size], options.covariates)
@@ -105,7 +105,7 @@ def file_areas(
         raise InputError("The parents' estimates need a column that names each area's parent.")
     parents = file.parent_estimates and file.read(file.parent_estimates, [options.parent], [])
     levels: dict[str, Any] | None = None
-    if options.parent or file.block or file.period or file.totals:
+    if options.parent or file.block or file.period or file.totals or options.benchmark.startswith("built-in"):
         levels = {"size": file.size, "totals": file.totals}
         levels |= {"block": file.block, "area": file.area} if file.block else {}
     columns = {"area": file.area, "direct": file.direct, "variance": file.variance or file.se}
@@ -124,7 +124,7 @@ def file_areas(
     periods = in_time_order([*given | published])
     if late := [name for name in periods[: len(published)] if name not in published]:
         raise InputError(
-            f"Later periods are published in {archive.folder}, and adding {listed(late)} before them would revise them. "
+            f"Later periods are published in {archive.folder}, and adding {listed(late)} would revise them. "
             "Leave those rows out, or write to a new folder."
         )
     runs: dict[str, Run] = {}

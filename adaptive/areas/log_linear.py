@@ -1,5 +1,9 @@
 """Log-linear models: a block's mean is exp(x' beta + effect), while its direct estimate stays on the original scale."""
 
+import logging
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,6 +25,17 @@ class LogLinear:
     beta: np.ndarray  # draws x terms
     component: np.ndarray
     notices: tuple[str, ...]
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """PyMC's remarks on compilers and chains mean nothing to a user; real trouble becomes a notice."""
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logging.disable(logging.NOTSET)
 
 
 def sample_blocks(blocks: Blocks, groups: Level, *, draws: int, seed: int) -> LogLinear:
@@ -45,26 +60,21 @@ def sample_blocks(blocks: Blocks, groups: Level, *, draws: int, seed: int) -> Lo
     guess = max(2 * np.median(residual**2) - np.nanmedian(blocks.variance), 1e-3 * unit**2)
     centring = guess * groups.weight**2 / (guess * groups.squares + groups.variance + ~seen)[groups.code]
 
-    import pymc as pm
-    import pytensor.tensor as pt
+    with _quietly():
+        import pymc as pm
+        import pytensor.tensor as pt
 
-    with pm.Model():
-        beta, sigma = pm.Normal("beta", 0, 5, shape=x.shape[1]), pm.HalfNormal("sigma", 1)
-        line = pt.dot(x, beta)
-        raw = pm.Normal("raw", centring * line, sigma**centring, shape=len(x))
-        means = pm.Deterministic("means", pt.exp(line + sigma ** (1 - centring) * (raw - centring * line)))
-        totals = pt.inc_subtensor(pt.zeros(len(seen))[groups.code], groups.weight * means)
-        pm.Normal("direct", totals[seen], np.sqrt(groups.variance[seen]) / unit, observed=groups.total[seen] / unit)
-        result = pm.sample(
-            draws // 2,
-            tune=700,
-            chains=2,
-            cores=1,
-            target_accept=0.9,
-            random_seed=seed,
-            progressbar=False,
-            compute_convergence_checks=False,
-        )
+        with pm.Model():
+            beta, sigma = pm.Normal("beta", 0, 5, shape=x.shape[1]), pm.HalfNormal("sigma", 1)
+            line = (beta * x).sum(axis=1)
+            raw = pm.Normal("raw", centring * line, sigma**centring, shape=len(x))
+            means = pm.Deterministic("means", pt.exp(line + sigma ** (1 - centring) * (raw - centring * line)))
+            totals = pt.inc_subtensor(pt.zeros(len(seen))[groups.code], groups.weight * means)
+            pm.Normal("direct", totals[seen], np.sqrt(groups.variance[seen]) / unit, observed=groups.total[seen] / unit)
+            quiet = {"progressbar": False, "compute_convergence_checks": False}
+            result = pm.sample(draws // 2, tune=500, chains=2, cores=1, target_accept=0.9, random_seed=seed, **quiet)
+    if result["posterior"]["sigma"].size < draws:
+        raise KeyboardInterrupt  # PyMC answers Ctrl-C by returning what it has
     found = {name: result["posterior"][name].to_numpy() for name in ("means", "beta", "sigma")}
     checks = convergence(np.dstack([found["beta"], found["sigma"], np.log(found["means"])]).swapaxes(0, 1))
     divergent = result["sample_stats"]["diverging"].to_numpy().mean()

@@ -108,11 +108,11 @@ def as_published(archive: Archive, name: str, source: str | None) -> Run:
     return replace(run, facts=run.facts | {"published": True}, notices=notices)
 
 
-def stacked(runs: Mapping[str, Run], key: str | None) -> dict[str, pd.DataFrame]:
+def stacked(runs: Mapping[str, Run], key: str) -> dict[str, pd.DataFrame]:
     """Each kind of table over all outcomes or periods, with a first column `key` that tells them apart."""
     tables = {}
     for title in dict.fromkeys(title for run in runs.values() for title in run.tables):
         parts = {name: run.tables[title] for name, run in runs.items() if title in run.tables}
-        table = pd.concat(parts, names=[key, None]).reset_index(level=0, drop=key is None)
+        table = pd.concat(parts, names=[key, None]).reset_index(level=0, drop=not key)
         tables[title] = table.reset_index(drop=True)
     return tables

@@ -124,7 +124,7 @@ def _estimate(
     if options.model in ("unit", "hierarchy", "spline"):
         return _from_units(areas, options, outcome, population, threshold)
     if options.model == "direct" or np.count_nonzero(adjusted.answers) < FEWEST_AREAS:
-        few = f"Fewer than {FEWEST_AREAS} areas have answers, too few to borrow from each other: these are direct estimates."
+        few = f"These are direct estimates: areas can borrow from each other once {FEWEST_AREAS} have answers."
         return Run({"areas": flat(direct, "area")}, {"model": "direct"}, () if options.model == "direct" else (few,))
 
     table, covariates = _area_table(areas, options, population)

@@ -1,0 +1,115 @@
+"""The report's section on small areas."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from adaptive.areas.archive import Run
+from adaptive.areas.needs import records
+from adaptive.areas.survey import study_areas
+from adaptive.errors import InputError
+from adaptive.fieldwork import Snapshot
+from adaptive.reports.area_map import area_map, outlines
+from adaptive.reports.layout import Block, Bullets, Column, Details, Row, Section, Table, interval_chart, wording
+from adaptive.settings import Settings
+
+_MOST_CHARTED = 30
+
+
+def areas_section(
+    snapshot: Snapshot, settings: Settings, folder: Path, outlook: dict[str, Any] | None
+) -> Section | None:
+    """Estimates by area with their intervals, targets and map. `outlook` is a review's `summary["areas"]`."""
+    if settings.areas is None:
+        return None
+    runs, notices, shapes = {}, [], []
+    # A fault in the population file or the map must not cost the manager the whole report.
+    try:
+        runs, notices = study_areas(snapshot, settings, folder)
+        if runs and settings.areas.geojson:
+            names = {name for run in runs.values() for name in run.tables["areas"]["area"]}
+            shapes = outlines(folder / settings.areas.geojson, names)
+            if unmapped := sorted(names - {label for label, _ in shapes}):
+                notices.append(f"The map has no shape for {wording.listed(unmapped)}.")
+    except InputError as error:
+        notices.append(str(error))
+    parts = [
+        _outcome(name, run, shapes, (outlook or {}).get(name), binary=settings.outcomes[name].kind == "binary")
+        for name, run in runs.items()
+    ]
+    opening = (
+        "An area with few interviews borrows from the others, so its estimate is steadier than its own interviews "
+        "would give, and nearer to the average. Intervals are 95%."
+    )
+    borrowed = any(run.facts["model"] != "direct" for run in runs.values())
+    return Section(
+        f"Estimates by {settings.areas.column}", [borrowed and opening, Bullets(notices), *parts], short="Areas"
+    )
+
+
+def _outcome(
+    name: str, run: Run, shapes: list[tuple[str | None, str]], outlook: dict[str, Any] | None, *, binary: bool
+) -> Section:
+    show = wording.percent if binary else wording.number
+    rows = records(run.tables["areas"].sort_values("estimate", ascending=False))
+    ahead = {row["area"]: row for row in outlook["areas"]} if outlook else {}
+    for row in rows:
+        if row.get("target") == "short" and (plan := ahead.get(row["area"])):
+            row["target"] = "short" if plan["state"] == "short" else "on course"
+            row["needed"] = plan["interviews_needed"] or None
+        if row.get("target") == "none":
+            row["target"] = None
+    estimated = [row for row in rows if row["estimate"] is not None]
+    half = _MOST_CHARTED // 2
+    charted = estimated if len(estimated) <= _MOST_CHARTED else estimated[:half] + estimated[-half:]
+    threshold = run.facts.get("threshold")
+    figures: list[Block] = [
+        interval_chart(
+            f"{name} by area",
+            f"Estimates with their intervals{f', for the {half} highest and lowest' * (len(charted) < len(estimated))}.",
+            *([row[key] for row in charted] for key in ("area", "estimate", "lower", "upper")),
+            reference=None if threshold is None else ("Threshold", float(threshold)),
+            show=show,
+            percent=binary,
+        )
+    ]
+    if shapes:
+        tips = {
+            row["area"]: f"{row['area']}: {show(row['estimate'])} ({wording.span(row['lower'], row['upper'], show)})"
+            for row in estimated
+        }
+        figures.append(
+            area_map(f"Map of {name}", shapes, {row["area"]: row["estimate"] for row in estimated}, tips, show)
+        )
+    columns = [
+        Column("area", "Area"),
+        Column("n", "Answers", wording.whole),
+        Column("estimate", "Estimate", show),
+        Column(("lower", "upper"), "Interval", show),
+        Column("direct", "Own interviews alone", show),
+        Column("change", "Change", wording.signed(show)),
+        Column(("change_lower", "change_upper"), "Interval of change", show),
+        Column("above", "Chance above threshold", wording.chance),
+        Column("target", "Target"),
+        Column("needed", "Interviews still needed", wording.whole),
+    ]
+    published = run.facts.get("published") and "These figures are as published."
+    table = Details("Every area", [Table(f"{name} by area", columns, rows)])
+    return Section(
+        name,
+        [wording.sentences(_targets(rows), published), Row(figures), Bullets(run.notices), table],
+        short=f"Areas {name}",
+    )
+
+
+def _targets(rows: list[dict[str, Any]]) -> str:
+    met, coming, short = (
+        [row["area"] for row in rows if row.get("target") == state] for state in ("met", "on course", "short")
+    )
+    total = len(met) + len(coming) + len(short)
+    return wording.sentences(
+        total and f"The target is met in {len(met):,} of {wording.counted(total, 'area')}.",
+        coming and f"{wording.counted(len(coming), 'more is', 'more are')} on course.",
+        short and f"Falling short: {wording.listed(sorted(short))}.",
+    )
