@@ -11,6 +11,7 @@ from adaptive.settings.planning import Planning
 from adaptive.settings.connector import Connection
 from adaptive.settings.priors import Wave
 from adaptive.settings.protocol import Mode, Window
+from adaptive.settings.scenarios import Scenario
 from adaptive.settings.tables import CallsTable, FrameTable, Outcome, ResponsesTable
 from adaptive.settings.weighting import Weighting
 
@@ -57,6 +58,7 @@ class Settings(Section):
     connector: Connection | None = Field(None, description="The system to pull records from and send decisions to.")
     earlier_waves: tuple[Wave, ...] = Field((), description="Finished waves to learn from.")
     plan: Planning = Field(default_factory=Planning, description="What the plan is for.")
+    scenarios: dict[str, Scenario] = Field(default_factory=dict, description="Designs for `adaptive simulate` to try.")
     weighting: Weighting = Field(default_factory=Weighting, description="Final weights, totals and domains.")
 
     @property
