@@ -90,7 +90,7 @@ def _stage_subject(data: StageData, fast: Posterior) -> _Subject:
 def _outcome_subject(outcome: OutcomeFit) -> _Subject:
     """A continuous outcome's residual variance is held at the fast fit's estimate."""
     made, fast = outcome.prediction, outcome.prediction.posterior
-    likelihood = Likelihood(made.fitted_on, made.y, made.precision, None if made.binary else fast.dispersion)
+    likelihood = Likelihood(made.fitted_on, made.y, np.ones(len(made.y)), None if made.binary else fast.dispersion)
 
     def mean(coefficients: np.ndarray) -> np.ndarray:
         return np.array([made.weight @ replace(made, posterior=replace(fast, mean=coefficients)).expected])
