@@ -1,4 +1,4 @@
-"""Aims other than the least error. Each can be handed to `allocate`."""
+"""Aims other than the least error."""
 
 from __future__ import annotations
 
@@ -7,10 +7,13 @@ from functools import cached_property
 
 import numpy as np
 
-from policies.situation import Sample
+from policies.allocation import allocate
+from policies.situation import Plan, Sample, Situation
+from policies.targets import Offers
 
-# The higher the power, the more the groups furthest behind count; past this, the plan swings between them.
-_POWER = 6.0
+_POWER = 10.0  # the higher, the more the groups furthest behind count
+_STEPS = 16
+_SATURATED = 8.0  # the top rung of the ladder of worths, over the worth at which a case gets nearly every attempt
 _RIDGE = 1e-4
 
 
@@ -29,11 +32,7 @@ class MostResponse:
 
 @dataclass(frozen=True)
 class Balance:
-    """Aim for even response over the frame's covariates, by lifting the lowest propensities first.
-
-    The R-indicator itself will not do as an aim, for it is best when nobody responds. The loss is a power mean
-    of the inverse propensities, about (1 + (k + 1) CV^2 / 2) / response rate for the power k.
-    """
+    """How evenly cases respond over the frame's covariates."""
 
     sample: Sample
 
@@ -56,17 +55,30 @@ class Balance:
         luck = (len(self._inverse) - 1) * (weight**2 @ (eventual * (1 - eventual)))
         return float(max(1 - 2 * np.sqrt(spread + luck), 0))
 
-    def loss(self, eventual: np.ndarray) -> float:
-        return self._power_mean(self._inverse_propensity(eventual))
-
     def value(self, eventual: np.ndarray) -> np.ndarray:
-        inverse = self._inverse_propensity(eventual)
-        loss = self._power_mean(inverse)
-        return self.sample.weight * loss**2 * (inverse / loss) ** (_POWER + 1)
-
-    def _inverse_propensity(self, eventual: np.ndarray) -> np.ndarray:
+        """How far each interview lowers a power mean of the inverse propensities, up to a constant."""
+        mean = self.sample.weight @ eventual + 1e-6
         # A line can fit a propensity near or below zero to an outlying case, which must not take all the money.
-        return 1 / np.maximum(self.propensity(eventual), 0.6 * self.sample.weight @ eventual + 1e-6)
+        return self.sample.weight * np.maximum(self.propensity(eventual) / mean, 0.5) ** -(_POWER + 1) + 1e-30
 
-    def _power_mean(self, inverse: np.ndarray) -> float:
-        return float((self.sample.weight @ inverse**_POWER) ** (1 / _POWER))
+
+def balance(situation: Situation) -> Plan:
+    """A policy for the R-indicator: lift the lowest propensities first. Without a budget, spend as the default would.
+
+    The R-indicator itself will not do as an aim, for it is best when nobody responds. The power mean is about
+    (1 + (k + 1) CV^2 / 2) / response rate. Its values swing too sharply for `allocate`, so they move in small steps.
+    """
+    offers, aim, budget = Offers.of(situation), Balance(situation.sample), situation.budget
+    if budget is None:
+        budget = situation.outlook(allocate(situation)).cost.sum()
+
+    def priced(value: np.ndarray) -> np.ndarray:
+        # Once those furthest behind get every attempt, more money could only go to those ahead, so it is left.
+        return offers.afford(value * offers.worths[-1] / (_SATURATED * np.quantile(value, 0.9)), budget)
+
+    value = situation.sample.weight[situation.case] + 1e-30
+    for done in range(_STEPS):
+        eventual = situation.eventual(offers.interviews[offers.at(priced(value))])
+        pace = 0.5 / (done + 4)
+        value = value ** (1 - pace) * aim.value(eventual)[situation.case] ** pace
+    return offers.plan(priced(value))

@@ -65,6 +65,18 @@ class Offers:
     def most_interviews(self) -> np.ndarray:
         return self.interviews[_RUNGS - 1 :: _RUNGS]
 
+    def afford(self, worth: np.ndarray, budget: float) -> np.ndarray:
+        """These worths, scaled down as far as the budget demands."""
+        if self.cost[self.at(worth)].sum() <= budget:
+            return worth
+        step = 100 * self.worths[-1] / self.worths[1]
+        worth = worth / step
+        for _ in range(_HALVINGS + 1):
+            step = np.sqrt(step)
+            if self.cost[self.at(worth * step)].sum() <= budget:
+                worth = worth * step
+        return worth
+
     def plan(self, worth: np.ndarray, stop: np.ndarray | None = None) -> Plan:
         at = self.at(worth)
         attempts = np.minimum(self.menu.depths[self.choice[at]], self.situation.most)
@@ -81,10 +93,11 @@ def meet(offers: Offers, requirements: Sequence[Requirement], worth: np.ndarray,
     premiums = [np.zeros(len(worth)) for _ in requirements]
     reach = [_WITHIN_REACH * each.gain(offers.most_interviews) for each in requirements]
 
-    def settle(ease: float) -> np.ndarray:
+    def settle(ease: float, sweeps: int = 2) -> np.ndarray:
         share, care, height = np.clip(ease - np.array([2, 1, 0]), 0, 1)
         ceiling = offers.worths[1] * (top / offers.worths[1]) ** height * min(10 * height, 1)
-        for _ in range(min(len(requirements), 2)):
+        # Targets that cross are settled in turn, each call going on from the premiums of the last.
+        for _ in range(sweeps if len(requirements) > 1 else 1):
             for place, each in enumerate(requirements):
                 others = share * worth + sum(premiums[:place] + premiums[place + 1 :])
                 wanted = np.minimum(each.needed + care * each.margin, reach[place])
@@ -95,7 +108,7 @@ def meet(offers: Offers, requirements: Sequence[Requirement], worth: np.ndarray,
         return budget is None or offers.cost[offers.at(settled)].sum() <= budget
 
     for ease in (3.0, 2.0, 1.0):
-        if affordable(best := settle(ease)):
+        if affordable(best := settle(ease, 5)):
             break
     else:
         ease, best = 0.0, np.zeros(len(worth))

@@ -12,10 +12,11 @@ from adaptive.models.outcomes import Outcomes
 from adaptive.review.domains import Domains
 from adaptive.review.prospects import prospects
 from policies import Plan, Situation, allocate
-from policies.aims import Balance, MostResponse
+from policies.aims import MostResponse, balance
 from policies.targets import Offers, Requirement, meet
 
 _DRAWS, _CASES = 32, 400
+_ROUNDS = 6
 
 
 @dataclass(frozen=True)
@@ -46,15 +47,20 @@ class Aims:
         worth = np.zeros(len(situation.case)) if thrifty or free.worth is None else free.worth
         worth = worth + planning.next_wave_worth
         plan = offers.plan(meet(offers, needs, worth, situation.budget), free.stop)
-        if pursued:  # credits and margins were those of another plan
-            needs = self.requirements(situation, plan, pursued)
+        # Credits and margins were those of another plan, so go round until plan and targets agree.
+        for done in range(_ROUNDS if pursued else 0):
+            before, needs = needs, self.requirements(situation, plan, pursued)
+            interviews = situation.outlook(plan).interviews.sum(1)
+            if all(_agree(old, new, interviews) for old, new in zip(before, needs, strict=True)):
+                break
+            needs = [_blend(old, new, interviews, 0.5 ** (done + 1)) for old, new in zip(before, needs, strict=True)]
             plan = offers.plan(meet(offers, needs, worth, situation.budget), free.stop)
         return plan
 
     def _without_targets(self, situation: Situation) -> Plan:
         aim, sample = self.outcomes.hazard.evidence.settings.plan.aim, situation.sample
         if aim == "balance":
-            return allocate(situation, Balance(sample))
+            return balance(situation)
         if aim in ("response_rate", "weighted_response_rate"):
             counts = np.ones(len(sample.weight)) if aim == "response_rate" else sample.weight
             budget = np.inf if situation.budget is None else situation.budget
@@ -97,6 +103,19 @@ class Aims:
         repeated = replace(plan, attempts=np.repeat(plan.attempts[few], _DRAWS, axis=0))
         outlook = replace(situation, prospects=drawn, case=np.repeat(few, _DRAWS)).outlook(repeated)
         return few, outlook.interviews.sum(1).reshape(len(few), _DRAWS)
+
+
+def _agree(old: Requirement, new: Requirement, interviews: np.ndarray) -> bool:
+    """Whether a plan stands alike under both, to within a tenth of the margin or half an interview."""
+    with np.errstate(invalid="ignore"):
+        change = np.subtract(*(each.gain(interviews) - each.needed - each.margin for each in (old, new)))
+    return not (np.abs(change) > np.maximum(0.1 * np.asarray(new.margin), 0.5 * np.median(new.credit))).any()
+
+
+def _blend(old: Requirement, new: Requirement, interviews: np.ndarray, pace: float) -> Requirement:
+    """The new gap, with credits only part of the way there: a group that is favoured loses credit, and would swing."""
+    blended = replace(new, credit=old.credit + pace * (new.credit - old.credit))
+    return replace(blended, needed=new.needed + blended.gain(interviews) - new.gain(interviews))
 
 
 def _shared_error(group: np.ndarray, drawn: np.ndarray, groups: int) -> np.ndarray:

@@ -62,7 +62,8 @@ class Domains:
     @property
     def known(self) -> bool:
         """Precision cannot be foreseen until the outcome has a model."""
-        return self.target.outcome is None or self.target.outcome in self.outcomes.fits
+        name = self.target.outcome
+        return name is None or (name in self.outcomes.fits and self._reported["se"] > 0)
 
     def sum(self, values: np.ndarray) -> np.ndarray:
         return np.bincount(self.group, values, len(self.goal))

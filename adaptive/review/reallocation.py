@@ -34,7 +34,8 @@ def reallocation(
     error, least = plan["error"] / before["error"] - 1, _WORTH_SAYING * by_case[:, 2].sum(1).max()
     return {
         "message": f"Against carrying on, the plan spends {_change(cost, 'more', 'less')}, for "
-        f"{_change(interviews, 'more', 'fewer')} interviews and {abs(error):.1%} {'more' if error > 0 else 'less'} error.",
+        f"{_change(interviews, 'more', 'fewer')} interviews "
+        f"and {abs(error):.1%} {'more' if error > 0 else 'less'} error.",
         "cost": cost,
         "interviews": interviews,
         "error_change": error,
@@ -65,7 +66,8 @@ def _moves(kind: str, rows: list[dict[str, Any]], least: float) -> list[str]:
         return []
     return [
         f"{kind.capitalize()} {row['name']}: {_change(row['attempts_change'], 'more', 'fewer')} attempts, costing "
-        f"{_change(row['cost_change'], 'more', 'less')}, for {_change(row['interviews_change'], 'more', 'fewer')} interviews."
+        f"{_change(row['cost_change'], 'more', 'less')}, "
+        f"for {_change(row['interviews_change'], 'more', 'fewer')} interviews."
         for row, sign in ((ranked[-1], 1), (ranked[0], -1))
         if sign * row["cost_change"] > least
     ]

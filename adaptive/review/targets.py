@@ -12,6 +12,7 @@ from adaptive.review.domains import Domains
 from policies import Plan, Situation
 from policies.targets import Offers, Requirement, meet
 
+_A_HAIR = 0.002  # of a target; a forecast that misses it by less is a toss-up, not a shortfall
 _NAMED = 5  # groups in one notice
 _WORDS = {"interviews": "interviews", "response_rate": "response rate", "half_width": "half-width", "cv": "CV"}
 
@@ -40,10 +41,11 @@ def target_report(aims: Aims, situation: Situation, plan: Plan, usual: Plan) -> 
         rows += found
         notices += _missed(found)
         unaffordable |= domains.target.pursue and any(row["status"] == "short" for row in found)
-    if offers and unaffordable and situation.budget is not None:
+    budget = aims.outcomes.hazard.evidence.settings.budget
+    if offers and unaffordable and budget is not None:
         pursued = [gap for gap, each in zip(gaps, known, strict=True) if each.target.pursue]
         bare = [Requirement(gap.group, gap.credit, gap.needed) for gap in pursued]
-        more = offers.cost[offers.at(meet(offers, bare, nothing, None))].sum() - situation.budget
+        more = offers.cost[offers.at(meet(offers, bare, nothing, None))].sum() + situation.spent - budget
         if more > 0:
             notices.append(
                 f"To meet the targets, as far as the sample allows, the budget needs about {more:,.0f} more."
@@ -85,7 +87,7 @@ def _judged(
         [
             reached["now"] & reached["expected"],
             reached["expected"] & (probability >= assurance - 0.05),
-            reached["expected"],
+            short["expected"] <= _A_HAIR * domains.goal,
             reached["best"],
         ],
         ["met", "on_course", "at_risk", "short"],
@@ -111,13 +113,14 @@ def _missed(rows: list[dict[str, Any]]) -> list[str]:
 
 def _shortfall(row: dict[str, Any]) -> str:
     def shown(key: str) -> str:
-        return format(row[key], {"interviews": ",.1f", "half_width": ",.4g"}.get(row["measure"], ".1%")).removesuffix(
+        return format(row[key], {"interviews": ",.1f", "half_width": ",.4g"}.get(row["measure"], ".2%")).removesuffix(
             ".0"
         )
 
     if np.isnan(row["expected"]):
         return f"Target missed ({row['label']}): too few interviews are expected there for any estimate."
-    text = f"Target missed ({row['label']}): {shown('expected')} expected against {shown('target')}, off by {shown('short_by')}."
+    text = f"Target missed ({row['label']}): {shown('expected')} expected against {shown('target')}"
+    text += f", off by {shown('short_by')}."
     if row["status"] == "out_of_reach":
         text += f" Whatever the budget, this sample and period give {shown('best')} at best."
     return text

@@ -58,8 +58,8 @@ def phase_advice(evidence: Evidence, situation: Situation, plan: Plan, outlook: 
     begins = max(as_of, settings.start)
     on = min(begins + timedelta(int(np.ceil(attempts[current] * _pace(evidence, current)))), latest)
     message = (
-        f"Stay with {names[current]} for about {attempts[current]:.0f} more attempt{'s' * int(attempts[current] >= 1.5)} "
-        f"a case. Prepare {names[later[0]]} for about {reaching[:, later[0]].sum():,.0f} cases from {on.day} {on:%B}."
+        f"Stay with {names[current]} for now: a typical case has {attempts[current]:.0f} of its attempts left. "
+        f"Prepare {names[later[0]]} for about {reaching[:, later[0]].sum():,.0f} cases from {on.day} {on:%B}."
     )
     return advice | {"next": names[later[0]], "change_on": on, "latest": latest, "message": message}
 
@@ -159,8 +159,10 @@ def _moves(
     moves = {}
     for name, fit in outcomes.fits.items():
         row = estimates[name]
+        if not row["se"] > 0:
+            continue
         drift = recovered * (row["estimate"] - row["frame_only"])
         move = np.sqrt(fit.scale**2 * max(lost @ fit.residual_variance, 0) + drift**2)
-        relative = move / max(row["se"], 1e-300)
+        relative = move / row["se"]
         moves[name] = {"move": move, "move_in_se": relative, "probability": 2 * ndtr(-limit / max(relative, 1e-9))}
     return moves
