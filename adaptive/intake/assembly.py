@@ -67,7 +67,7 @@ def assemble(
         "day": made["day"],
         "time": np.where(has_clock(made["time"]), made["time"], _NO_TIME),
         "result": made["result"],
-        "mode": mode_positions(stored.as_table("calls", calls), stored.text(calls, "mode"), settings)[row],
+        "mode": made["mode"],
         "interviewer": stored.categorical(stored.text(calls, "interviewer"))[row],
         "cost": np.where(filled, np.nan, stored.floats(calls, "cost")[row]),
         "appointment": np.where(filled, _NO_TIME, stored.times(calls, "appointment")[row]),
@@ -133,6 +133,7 @@ def _calls(rows: pa.Table, case: np.ndarray, settings: Settings) -> Arrays:
     else:
         order = np.lexsort((rows["row_digest"].to_numpy(), moment)) if has_repeats(moment) else np.argsort(moment)
     made = {"row": order, "case": case[order], "time": time[order], "result": result[order], "number": number[order]}
+    made["mode"] = mode_positions(stored.as_table("calls", rows), stored.text(rows, "mode"), settings)[order]
     made["filled"] = np.zeros(len(order), bool)
 
     made["day"] = _midnight(made["time"])

@@ -18,7 +18,7 @@ SEPARATORS = ",;\t|"
 HEAD_ROWS = 40  # the header is looked for among these
 _HEAD_BYTES = 2_000_000
 _END = "\uffff"  # read after the last line: it lands inside a value only if a quote was left open
-_NOTE = re.compile(r"#|(grand )?totals?\b|\(?[\d,]+ (rows|records)\b|[-=_*]{3}", re.IGNORECASE)
+_NOTE = re.compile(r"# |(grand )?totals?\b|\(?[\d,]+ (rows|records)\b|[-=_*]{3}", re.IGNORECASE)
 
 csv.field_size_limit(max(csv.field_size_limit(), 10_000_000))  # interviewers' notes can be long
 
@@ -53,7 +53,9 @@ def _as_utf8(data: bytes, source: str, encoding: str | None) -> bytes:
     elif not data.isascii():
         from charset_normalizer import from_bytes
 
-        text = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+        # Its ranking can prefer Windows-1252 for a short file, but text is hardly ever valid UTF-8 by chance.
+        readings = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0)
+        text = min(readings, key=lambda reading: reading.encoding != "utf_8", default=None)
         data = b"\0" if text is None else str(text).encode()
     if b"\0" in data:
         raise InputError(
@@ -83,11 +85,11 @@ def _read_regular(
     """The fast way, for files in which each line is one full row. Gives None for any other."""
     if not rows or not wanted:
         return None
-    keep = [str(i) for i in wanted]
+    keep, block = [str(i) for i in wanted], min(body.size + 1, 1 << 24)
     try:
         table = arrow_csv.read_csv(
             body,
-            arrow_csv.ReadOptions(column_names=[str(i) for i in range(width)], use_threads=False, block_size=1 << 24),
+            arrow_csv.ReadOptions(column_names=[str(i) for i in range(width)], use_threads=False, block_size=block),
             arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=quoted, ignore_empty_lines=False),
             arrow_csv.ConvertOptions(include_columns=keep, column_types=dict.fromkeys(keep, pa.string())),
         )

@@ -63,6 +63,8 @@ def about_calls(
     past = day < morning
     if undated := (past & np.isnat(made["time"])).sum() * (not settings.calls.count):
         yield f"The date is missing for {_counted(undated, 'call')}; each took that of a neighbouring call, if any."
+    if blank := (past & (made["result"] == Disposition.UNKNOWN) & ~made["filled"]).sum():
+        yield f"The result is missing for {_counted(blank, 'call')}; each counts as an attempt with no known result."
     outside = past & ((day < np.datetime64(settings.start)) | (day > np.datetime64(settings.end)))
     if outside.any():
         yield (
@@ -101,7 +103,10 @@ def about_responses(
         return
     case, status = given["case"][past], given["status"][past]
     finished = (status < 0) | (status == Disposition.INTERVIEW)
-    if len(uncalled := case[finished & (interviews[case] == 0)]):
+    # An answer on the web or by post follows an invitation, and rarely has a call row of its own.
+    led = np.array([mode.interviewer_led for mode in settings.modes.values()])
+    invited = np.bincount(made["case"][~led[made["mode"]] & (made["day"] < morning)], minlength=size) > 0
+    if len(uncalled := case[finished & (interviews[case] == 0) & ~invited[case]]):
         yield (
             f"There are answers but no interview in the calls for {_cases(sample, uncalled)}. "
             "They count as respondents, unless a later call found them ineligible."

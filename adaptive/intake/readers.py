@@ -185,7 +185,7 @@ def _read_workbook(data: bytes, source: str, columns: Sequence[str] | None, shee
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         names = _chosen(book.sheet_names, sheet, source) if sheet else book.sheet_names
-        sheets = {name: book.get_sheet_by_name(name) for name in names}
+        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
         heads = {
             name: [list(map(_cell_text, row)) for row in cells.to_python(skip_empty_area=False, nrows=HEAD_ROWS)]
             for name, cells in sheets.items()
@@ -307,17 +307,17 @@ def _only_records(table: TextTable) -> TextTable:
     """Drop empty rows, rules, comments, a closing total, and headers that are repeated or have further lines."""
     if not table.columns or not len(table):
         return table
-    columns = {name: _unguarded(column) for name, column in table.columns.items()}
+    columns = {name: _unguarded(column) if table.separator else column for name, column in table.columns.items()}
     filled = np.sum([~column.blank for column in columns.values()], axis=0)
     keep = filled > 0
     name, first = next(iter(columns.items()))
-    odd = mask(pc.match_substring_regex(first.levels, r'^(#|[-=_*]{3}|\{"ImportId")'))
+    odd = mask(pc.match_substring_regex(first.levels, r'^(# |[-=_*`]{3}|\{"ImportId")'))
     odd = odd | mask(pc.equal(first.levels, name))
     for row in np.flatnonzero(odd[first.codes]):
         if first[row].startswith('{"ImportId"'):  # Qualtrics' third header line; the second holds the questions
             keep[max(row - 1, 0) : row + 1] = False
-        elif first[row].startswith("#"):
-            keep[row] &= filled[row] > 1 or not first[row].startswith("# ")
+        elif first[row].startswith(("# ", "```")) and first[row] != name:
+            keep[row] = filled[row] > 1
         else:
             keep[row] &= not all(column[row] == n or not column[row].strip("-=_*") for n, column in columns.items())
     if keep.any() and _TOTAL.fullmatch(first[last := np.flatnonzero(keep)[-1]]):

@@ -110,7 +110,7 @@ def _read_any(table: TextTable, name: str, column: Column, calendar: Calendar) -
     days = np.full(len(text), _NO_TIME)
     readings = {
         order: np.array([_date(level, order, calendar) for level in written.levels.to_pylist()], "M8[s]")
-        for order in ([calendar.order] if calendar.order else ["dmy", "mdy"])
+        for order in ([calendar.order] if calendar.order else ["dmy", "mdy", "ymd"])
     }
     order, *rivals = _likeliest(readings, calendar)
     days[~counted & ~blank] = readings[order][written.codes]
@@ -132,6 +132,7 @@ def _likeliest(readings: dict[str, np.ndarray], calendar: Calendar) -> list[str]
     start, end = (np.datetime64(day, "s") for day in calendar.period) if calendar.period else (_EARLIEST, _LATEST)
     faults = {o: (np.isnat(days).sum(), ((days < start) | (days > end)).sum()) for o, days in readings.items()}
     best = [order for order in faults if faults[order] == min(faults.values())]
+    best = [order for order in best if order != "ymd"] or best  # 26-03-22 is rare, so it must fit better
     return best[:1] if np.array_equal(readings[best[0]], readings[best[-1]]) else best
 
 

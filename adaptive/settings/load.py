@@ -119,7 +119,9 @@ def _period_faults(settings: Settings) -> Iterator[str]:
         try:
             ZoneInfo(zone or "UTC")
         except (ZoneInfoNotFoundError, ValueError, OSError):
-            yield f"{place} is {zone!r}, not a time zone. {suggestion(zone or '', sorted(available_timezones()))}"
+            alike = [name for name in available_timezones() if name.lower().endswith(str(zone).lower())]
+            hint = suggestion(min(alike, key=len, default=str(zone)), sorted(available_timezones()))
+            yield f"{place} is {zone!r}, which is not a time zone. {hint}"
 
 
 def _column_faults(settings: Settings) -> Iterator[str]:

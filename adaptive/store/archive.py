@@ -123,7 +123,7 @@ class Archive:
                     source = self._note_source(delivery, before, settings)
                     change = ledger.compare(source, batch, whole=delivery.whole, withdraw=delivery.withdraw)
                     if before and delivery.whole and len(change.withdrawn) and not delivery.confirmed:
-                        _require_complete(delivery, deliveries, change, before, settings)
+                        _require_complete(delivery, _staying(ledger, deliveries, known), change, before, settings)
                     if change.rows.num_rows:
                         saved.setdefault(delivery.kind, []).append(ledger.save(change, source, revision))
                     counts = (change.added, change.corrected, len(change.withdrawn))
@@ -152,17 +152,21 @@ class Archive:
         return self._store.insert("sources", row)
 
 
-def _require_complete(
-    delivery: Delivery, together: list[Delivery], change: Change, before: Source, settings: str
-) -> None:
-    arriving = np.concatenate([other.batch.keys for other in together if other.kind == delivery.kind])
-    lost_keys = change.withdrawn[~among(change.withdrawn, arriving)]
+def _staying(ledger: Ledger, deliveries: list[Delivery], known: dict[tuple[str, str, bool], Source]) -> np.ndarray:
+    """The keys that some source will hold once these deliveries are in. Withdrawing one of them loses nothing."""
+    arriving = [delivery for delivery in deliveries if delivery.kind == ledger.kind]
+    replaced = [known[at].id for d in arriving if d.whole and (at := (d.kind, d.name, d.is_file)) in known]
+    return np.concatenate([*(delivery.batch.keys for delivery in arriving), *ledger.keys_of_others(replaced)])
+
+
+def _require_complete(delivery: Delivery, staying: np.ndarray, change: Change, before: Source, settings: str) -> None:
+    lost_keys = change.withdrawn[~among(change.withdrawn, staying)]
     lost = len(lost_keys)
     if before.settings != settings:  # other settings may give every row another key
-        lost = min(lost, change.before - len(arriving))
+        lost = min(lost, change.before - len(staying))
     lost_its_end = before.last_key is not None and np.uint64(before.last_key) in lost_keys
     cut_short = lost_its_end and (lost >= _TAIL or (before.ends_cleanly and not delivery.batch.ends_cleanly))
-    if lost > 0 and (cut_short or lost == change.before or lost > max(_FEW, SHRINK_SHARE * change.before)):
+    if lost > 0 and (cut_short or not len(staying) or lost > max(_FEW, SHRINK_SHARE * change.before)):
         confirm = f'`adaptive intake DIR --confirm "{delivery.name}"`' if delivery.is_file else "the option to confirm"
         raise UnconfirmedWithdrawal(
             f"{delivery.name} lacks {lost:,} of the {change.before:,} rows that it had before, so it may be cut short "

@@ -1,7 +1,5 @@
 """Tables and arrays as bytes, in formats that run no code when read."""
 
-import io
-
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -28,11 +26,15 @@ def arrow(frame: pd.DataFrame) -> pa.Table:
 
 
 def pack_arrays(arrays: dict[str, np.ndarray]) -> bytes:
-    sink = io.BytesIO()
-    np.savez(sink, allow_pickle=False, **arrays)
-    return sink.getvalue()
+    """A row for each array. A posterior has dozens of small ones, for which `np.savez` is ten times slower."""
+    values = [np.asarray(array) for array in arrays.values()]
+    if any(array.dtype.hasobject for array in values):
+        raise TypeError("arrays of Python objects cannot be stored")
+    layout = {"name": list(arrays), "dtype": [a.dtype.str for a in values], "shape": [a.shape for a in values]}
+    return pack(pa.table(layout | {"data": pa.array([array.tobytes() for array in values], pa.large_binary())}))
 
 
 def unpack_arrays(blob: bytes) -> dict[str, np.ndarray]:
-    with np.load(io.BytesIO(blob), allow_pickle=False) as arrays:
-        return dict(arrays)
+    return {
+        row["name"]: np.ndarray(row["shape"], row["dtype"], bytearray(row["data"])) for row in unpack(blob).to_pylist()
+    }

@@ -58,10 +58,11 @@ class Store:
         known = {migration.name for migration in migrations.pending(Database(memory=True, execute_plugins=False))}
         if applied - known:
             raise InputError(f"{self.path} was written by a newer release of adaptive-survey. Upgrade to open it.")
-        if not applied and self.db.table_names() and not migrations.applied(self.db):
+        if not applied and self.db.table_names() and "_sqlite_migrations" not in self.db.table_names():
             raise InputError(f"{self.path} is another program's database. Move it out of the study's folder.")
         self.db.execute("pragma secure_delete = on")
         if known - applied:
+            self.db.execute("pragma page_size = 16384")  # suits blobs; has no effect once there are tables
             with self.writing():
                 migrations.apply(self.db)
 

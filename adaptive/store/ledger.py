@@ -75,11 +75,11 @@ class Ledger:
 
     def refresh(self, until: int | None = None) -> None:
         """Load what has been written since the last look."""
-        found = self._store.rows(
-            "select rows from batches where kind = ? and revision > ? order by revision, id", self.kind, self.revision
-        )
-        if found:
-            rows = concatenated([blobs.unpack(blob) for (blob,) in found])
+        # The ids come first, or SQLite would sort the blobs through a temporary file.
+        newer = "select id from batches where kind = ? and revision > ? order by revision, id"
+        if found := self._store.rows(newer, self.kind, self.revision):
+            read = (self._store.value("select rows from batches where id = ?", number) for (number,) in found)
+            rows = concatenated([blobs.unpack(blob) for blob in read])
             revision = rows["revision"].to_numpy()
             new = (revision > self.revision) & (revision <= (np.inf if until is None else until))
             self.extend(rows if new.all() else rows.filter(new))
@@ -160,6 +160,9 @@ class Ledger:
             ids = [row[0] for row in reversed(last)]
             parts = [self._store.value("delete from batches where id = ? returning rows", id_) for id_ in ids]
             self._write(concatenated([blobs.unpack(blob) for blob in parts]).combine_chunks(), last[0][2])
+
+    def keys_of_others(self, sources: list[int]) -> list[np.ndarray]:
+        return [part.key[part.in_force & ~np.isin(part.source, sources)] for part in self._parts]
 
     def sources_in_force(self) -> set[int]:
         return {int(s) for part in self._parts for s in np.flatnonzero(np.bincount(part.source[part.in_force]))}

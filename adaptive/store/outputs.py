@@ -26,7 +26,7 @@ _ABANDONED_AFTER = 3600  # seconds
 def replacing(path: Path) -> Iterator[Path]:
     """Give a hidden path to write to, which takes the place of `path` once the block has ended well."""
     path = Path(path)
-    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
+    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.{os.getpid()}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         _remove_abandoned(path.parent)
@@ -108,10 +108,20 @@ def write_table(path: Path, table: pd.DataFrame) -> Path:
 
 
 def _remove_abandoned(folder: Path) -> None:
+    """Clear away what a killed process left."""
     for partial in folder.glob(".*.partial"):
-        with suppress(OSError):
-            if time.time() - partial.stat().st_mtime > _ABANDONED_AFTER:
+        with suppress(OSError, ValueError, OverflowError):
+            if time.time() - partial.stat().st_mtime > _ABANDONED_AFTER or _has_ended(int(partial.name.split(".")[-2])):
                 partial.unlink()
+
+
+def _has_ended(process: int) -> bool:
+    try:
+        if os.name == "posix":  # elsewhere, signal 0 is more than a question
+            os.kill(process, 0)
+    except ProcessLookupError:
+        return True
+    return False
 
 
 def _guarded(text: pa.Array) -> pa.Array:

@@ -2,6 +2,7 @@
 
 import glob
 import hashlib
+import sys
 from collections.abc import Collection
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from adaptive.settings import Settings
 from adaptive.settings.tables import names_in
 from adaptive.store.archive import Delivery, Source
 
+_SLOW_BYTES = 10_000_000
 _NOTHING = Batch({}, np.zeros(0, np.uint64))
 
 
@@ -57,6 +59,8 @@ def changed_files(
 
 def _checked(data: bytes, name: str, settings: Settings, kind: str, *, partial: bool) -> Batch:
     described, columns = section(settings, kind), wanted_columns(settings, kind)
+    if len(data) > _SLOW_BYTES and sys.stderr and sys.stderr.isatty():
+        print(f"Reading {name} ({len(data) / 1e6:,.0f} MB) ...", file=sys.stderr)
     table = parse_table(data, name, name, columns=columns, encoding=described.encoding, sheet=described.sheet)
     return check(table, settings, kind, partial=partial)
 
