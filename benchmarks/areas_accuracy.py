@@ -1,9 +1,10 @@
 """Small-area estimates against known truths.
 
-python benchmarks/areas_accuracy.py [SCHOOLS.csv.gz] [--only STUDY]
+python benchmarks/areas_accuracy.py [SCHOOLS.csv.gz] [--scores MATHSCORE.csv] [--only STUDY]
 
 The file is a census of schools with the columns score, county, meals, learners, level and mobility (California's of
 2000 is `apipop` in R's survey package). Without it that study is skipped; the other truths are simulated.
+The scores, with the columns school and mathscore, are fitted by Gibbs sampling and by PyMC.
 """
 
 import argparse
@@ -22,19 +23,44 @@ def schools(rng, path):
     population = pd.read_csv(path)
     truth = population.groupby("county")["score"].mean()
     model = {"outcome": "score", "area": "county", "covariates": ["meals", "learners", "level", "mobility"]}
+    means = pd.get_dummies(population[model["covariates"]], drop_first=True).groupby(population["county"]).mean()
+    area_model = {"direct": "estimate", "variance": "variance", "sample_size": "n", "covariates": list(means)}
     rows = []
     for _ in range(200):
         sample = population.sample(600, random_state=rng)
-        for method in ("hb", "reml"):
-            table = areas.nested_error(sample, population=population, method=method, **model).areas
+        direct = areas.direct_estimates(sample, outcome="score", area="county")
+        known = means.join(direct[["estimate", "variance", "n"]])
+        for method, fit in {
+            "unit-level hb": areas.nested_error(sample, population=population, **model),
+            "unit-level reml": areas.nested_error(sample, population=population, method="reml", **model),
+            "Fay-Herriot hb": areas.fay_herriot(known, method="hb", **area_model),
+        }.items():
+            table = fit.areas
             errors = {name: (table[name] - truth) ** 2 for name in ("estimate", "direct")}
-            rows.append(pd.DataFrame(errors).assign(method=method, sampled=table["n"] > 0, held=covered(table, truth)))
+            rows.append(pd.DataFrame(errors).assign(method=method, sampled=known["n"] > 0, held=covered(table, truth)))
     for method, found in pd.concat(rows).groupby("method"):
         seen, unseen = found[found["sampled"]], found[~found["sampled"]]
         print(
             f"schools, {method}: squared error {seen['estimate'].mean() / seen['direct'].mean():.3f} of direct; "
             f"coverage {seen['held'].mean():.3f} in sampled counties, {unseen['held'].mean():.3f} in the others"
         )
+
+
+def against_pymc(path):
+    import pymc as pm
+
+    scores = pd.read_csv(path)
+    priors = {"mu_prior": (50, 25), "sigma_prior": (1, 100), "tau_prior": (1, 100)}
+    ours = areas.normal_hierarchy(scores, outcome="mathscore", area="school", **priors).parameters
+    school, names = pd.factorize(scores["school"])
+    with pm.Model():
+        mu = pm.Normal("mu", 50, 5)
+        sigma, tau = (pm.Deterministic(name, pm.InverseGamma(f"{name}2", 0.5, 50) ** 0.5) for name in ("sigma", "tau"))
+        pm.Normal("y", pm.Normal("theta", mu, tau, shape=len(names))[school], sigma, observed=scores["mathscore"])
+        drawn = pm.sample(2000, chains=2, cores=1, random_seed=1, progressbar=False)["posterior"]
+    for name, row in ours.iterrows():
+        theirs = drawn[name].to_numpy().mean()
+        print(f"{name}: Gibbs {row['estimate']:.3f} (Monte Carlo error {row['mcse']:.3f}), PyMC {theirs:.3f}")
 
 
 def change(rng):
@@ -115,7 +141,7 @@ def unequal_weights(rng):
             rows.append([*errors, *(fit.lower <= y.mean() <= fit.upper for fit in fits)])
         weighted, whole, alone, *held = np.mean(rows, axis=0)
         print(
-            f"spline mean, {name}: squared error {whole / weighted:.2f} of the weighted mean's, coverage {held[0]:.3f}; "
+            f"spline mean, {name}: squared error {whole / weighted:.2f} of weighting's, coverage {held[0]:.3f}; "
             f"from the sample alone {alone / weighted:.2f} and {held[1]:.3f}"
         )
 
@@ -123,10 +149,13 @@ def unequal_weights(rng):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("schools", nargs="?")
+    parser.add_argument("--scores")
     parser.add_argument("--only")
     arguments = parser.parse_args()
     if arguments.schools and arguments.only in (None, "schools"):
         schools(np.random.default_rng(1), arguments.schools)
+    if arguments.scores:
+        against_pymc(arguments.scores)
     for study in (change, rare_traits, totals, unequal_weights):
         if arguments.only in (None, study.__name__):
             study(np.random.default_rng(1))

@@ -51,6 +51,11 @@ def grouped(data: pd.DataFrame, name: str) -> tuple[np.ndarray, pd.Index]:
     return codes, pd.Index(labels, name=name)
 
 
+def at_most(areas: int, limit: int, *, model: str) -> None:
+    if areas > limit:
+        raise InputError(f"The {model} model takes up to {limit:,} areas, not {areas:,}. Split them by region.")
+
+
 def by_area(data: pd.DataFrame, area: str | None) -> pd.DataFrame:
     """A table with a row an area, indexed by the areas' names."""
     if not len(data):
@@ -120,7 +125,7 @@ def whitening(x: np.ndarray, *, names: Sequence[str], wanted: np.ndarray | None 
     """
     scale = np.sqrt((x**2).sum(axis=0))
     scale[scale == 0] = 1
-    triangle = np.linalg.qr(x / scale, mode="r")
+    triangle = np.asarray(np.linalg.qr(x / scale, mode="r"))
     kept: list[int] = []
     basis = np.zeros((len(triangle), 0))
     for position, values in enumerate(triangle.T):

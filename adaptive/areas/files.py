@@ -103,12 +103,12 @@ def file_areas(
     data = file.read(file.path, labels, [file.sample_size, file.size], options.covariates)
     if file.parent_estimates and not options.parent:
         raise InputError("The parents' estimates need a column that names each area's parent.")
-    parents = file.parent_estimates and file.read(file.parent_estimates, [options.parent], [])
+    parents = file.read(file.parent_estimates, [options.parent], []) if file.parent_estimates else None
     levels: dict[str, Any] | None = None
     if options.parent or file.block or file.period or file.totals or options.benchmark.startswith("built-in"):
         levels = {"size": file.size, "totals": file.totals}
         levels |= {"block": file.block, "area": file.area} if file.block else {}
-    columns = {"area": file.area, "direct": file.direct, "variance": file.variance or file.se}
+    columns: dict[str, Any] = {"area": file.area, "direct": file.direct, "variance": file.variance or file.se}
     columns |= {"sample_size": file.sample_size, "exact": file.exact, "threshold": threshold, "seed": seed}
 
     def run(rows: pd.DataFrame, own: pd.DataFrame | None, **more: Any) -> Run:

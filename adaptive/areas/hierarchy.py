@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from adaptive.areas.columns import grouped, numbers
+from adaptive.areas.columns import at_most, grouped, numbers
 from adaptive.areas.posterior import ranks, summarise
 from adaptive.errors import InputError
 
@@ -59,6 +59,7 @@ def normal_hierarchy(
     Hoff (2009), A First Course in Bayesian Statistical Methods, chapter 8.
     """
     y, (codes, labels) = numbers(data, outcome), grouped(data, area)
+    at_most(len(labels), 5000, model="Gibbs-sampled")
     codes, y = codes[~np.isnan(y)], y[~np.isnan(y)]
     count = np.bincount(codes, minlength=len(labels))
     if np.count_nonzero(count) < 2 or not np.ptp(y):

@@ -10,7 +10,7 @@ import pandas as pd
 from adaptive.areas.area_level import floored
 from adaptive.areas.benchmarking import built_in_columns
 from adaptive.areas.blocks import Blocks, Level, Partition, group_blocks, nested, variances_of_totals
-from adaptive.areas.columns import MOST_LEVELS, Terms, by_area, grouped, listed, numbers, one_of, positive
+from adaptive.areas.columns import MOST_LEVELS, Terms, at_most, by_area, grouped, listed, numbers, one_of, positive
 from adaptive.areas.diagnostics import against_direct, residual_notices
 from adaptive.areas.history import Past, Published
 from adaptive.areas.linked import Linked, linear_draws
@@ -20,7 +20,6 @@ from adaptive.areas.smoothing import sampling_variances
 from adaptive.errors import InputError
 
 BENCHMARKS = ("ratio", "built-in", "built-in-synthetic", "none")
-MOST_BLOCKS = 500_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,8 +75,8 @@ def integrate_blocks(
     benchmark = one_of(benchmark, BENCHMARKS, option="benchmark")
     logged = one_of(link, ("identity", "log"), option="link") == "log"
     built_in = benchmark.startswith("built-in")
+    at_most(len(data), 500_000, model="block")
     for wrong, message in (
-        (len(data) > MOST_BLOCKS, f"There are {len(data):,} blocks, and the limit is {MOST_BLOCKS:,}."),
         (size is None and (area or parent or totals), "Adding areas up needs their populations. Name a `size` column."),
         (parent is None and (built_in or parent_estimates is not None), "Benchmarking needs a `parent` column."),
         (
@@ -150,7 +149,7 @@ def integrate_blocks(
     diagnostics = against_direct(tables["area" if area else "block"])
     diagnostics |= {"area_variance": component, "persistence": persistence if previous else None}
     notices += residual_notices(by_group["residual"], what="groups")
-    if early and not built_in:
+    if 0.1 * len(by_group) < early and len(by_group) < blocks.observed.sum() and not built_in:
         notices.append(
             f"{early:,} of {len(by_group):,} groups stay above the CV limit, to leave enough to fit the model."
         )

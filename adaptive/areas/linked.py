@@ -48,7 +48,8 @@ class _Fit:
         expected = 0 if past.beta is None else design @ past.beta.mean(axis=0)
         slopes = np.arange(self.x.shape[1]) > 0
         drifts = _SLOPE_DRIFT if past.beta is not None and slopes.any() else ()
-        nodes, best = [], -np.inf
+        nodes: list[tuple[np.ndarray, ...]] = []
+        best = -np.inf
         for persistence in _PERSISTENCE[::-1] if past.published else [0.0]:
             y = (groups.total - persistence * self.carried.u - self.carried.e)[self.seen] / self.root - expected
             # Only the level is taken out when the slopes have a prior, as that prior is centred on 0.

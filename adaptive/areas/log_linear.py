@@ -9,13 +9,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from adaptive.areas.blocks import Blocks, Level, Partition
-from adaptive.areas.columns import whitening
+from adaptive.areas.columns import at_most, whitening
 from adaptive.areas.hierarchy import convergence
 from adaptive.areas.linked import Linked
 from adaptive.areas.mixed import require_areas
 from adaptive.errors import InputError
 
-MOST_BLOCKS = 5000
 _STEPS = 200
 
 
@@ -43,10 +42,7 @@ def sample_blocks(blocks: Blocks, groups: Level, *, draws: int, seed: int) -> Lo
 
     You and Rao (2002), Canadian Journal of Statistics 30, 3-15.
     """
-    if len(blocks.size) > MOST_BLOCKS:
-        raise InputError(
-            f"The log-linear model takes up to {MOST_BLOCKS:,} rows, not {len(blocks.size):,}. Use the linear one."
-        )
+    at_most(len(blocks.size), 5000, model="log-linear")
     seen, unit = groups.size > 0, groups.total.sum() / groups.size.sum()
     if unit <= 0:
         raise InputError("A log-linear model needs direct estimates whose mean is above 0. Use the linear one.")

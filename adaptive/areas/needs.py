@@ -107,6 +107,7 @@ def area_needs(snapshot: Snapshot, settings: Settings, eligibility: np.ndarray |
     """Judge each target by the Fay-Herriot posterior of the adjusted estimates, without area-level covariates."""
     areas, needs = StudyAreas.of(snapshot, settings, eligibility), {}
     for name, target in section(settings).targets.items():
+        wanted_se(target, np.ones(len(areas.labels)), areas.labels)  # a misspelt area is refused on the first day
         if adjusted := areas.adjusted(name):
             needs[name] = _need(adjusted, target, areas.labels, adjusted.answers.sum() / snapshot.responded.sum())
     return AreaNeeds(areas, needs)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from adaptive.areas.columns import by_area, listed, numbers, one_of
+from adaptive.areas.columns import at_most, by_area, listed, numbers, one_of
 from adaptive.areas.mixed import normalised
 from adaptive.areas.posterior import TAILS, Columns, quantile, threshold_decision
 from adaptive.errors import InputError
@@ -78,7 +78,7 @@ def _class_prior(count: np.ndarray, trials: np.ndarray, *, method: str) -> tuple
     bounds = np.array([[-14.0, 14.0], [-3.0, 16.0]])
     box = bounds
     for _ in range(4):
-        points = np.array(np.meshgrid(*(np.linspace(*ends, _NODES) for ends in box))).reshape(2, -1)
+        points = np.array(np.meshgrid(*(np.linspace(low, high, _NODES) for low, high in box))).reshape(2, -1)
         # Jeffreys' prior on the mean; a uniform one on the areas' standard deviation as a share of its largest value.
         prior = -np.logaddexp(points[0] / 2, -points[0] / 2) + points[1] - 1.5 * np.logaddexp(0, points[1])
         log_weight = log_likelihood(points) + prior
@@ -150,6 +150,7 @@ def beta_binomial(
     if threshold is not None and not 0 < threshold < 1:
         raise InputError(f"The threshold is {threshold:g}. Give it as a share between 0 and 1, such as 0.05.")
     data = by_area(data, area)
+    at_most(len(data), 20_000, model="beta-binomial")
     sizes = pseudo_bayes(data, direct=direct, sample_size=sample_size, variance=variance)
     share = sizes["estimate"].to_numpy()
     trials = np.where(np.isnan(share), 0, sizes["effective_n"])

@@ -26,7 +26,7 @@ def flat(table: pd.DataFrame, name: str) -> pd.DataFrame:
 
 def model_run(fit: AreaEstimates, title: str) -> Run:
     tables = {"areas": flat(fit.areas, "area"), "coefficients": flat(fit.coefficients, "term")}
-    facts = {"model": title, "area_variance": fit.area_variance, "unit_variance": fit.unit_variance}
+    facts: dict[str, Any] = {"model": title, "area_variance": fit.area_variance, "unit_variance": fit.unit_variance}
     return Run(tables, facts, fit.notices)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from adaptive.areas.archive import Archive, Run
-from adaptive.areas.columns import by_area, grouped, listed
+from adaptive.areas.columns import by_area, grouped, listed, positive
 from adaptive.areas.direct import with_limits
 from adaptive.areas.evidence import FEWEST_ANSWERS, Adjusted, StudyAreas, section
 from adaptive.areas.files import read_columns
@@ -76,7 +76,9 @@ def _population(folder: Path, options: Areas, areas: StudyAreas) -> pd.DataFrame
     )
     if len(absent := areas.labels.difference(grouped(table, options.column)[1])):
         raise InputError(f"{options.population} lacks these areas of the frame: {listed(absent)}. Add them.")
-    if not options.size and table[options.column].is_unique:
+    if options.size:
+        positive(table, options.size)
+    elif table[options.column].is_unique:
         raise InputError(f"{options.population} has a row an area. Name its column of sizes as [areas] size.")
     return table
 
@@ -151,7 +153,13 @@ def _estimate(
         seed=seed,
     )
     renamed = {"direct": "adjusted", "direct_se": "adjusted_se"}
-    return replace(run, tables={name: part.rename(columns=renamed) for name, part in run.tables.items()})
+    # Without weights or a population, sizes are those of the sample, and totals would mislead.
+    counted = population is not None or areas.settings.frame.weight
+    unknown = [] if counted else ["size", "total", "total_lower", "total_upper"]
+    tables = {
+        name: part.rename(columns=renamed).drop(columns=unknown, errors="ignore") for name, part in run.tables.items()
+    }
+    return replace(run, tables=tables)
 
 
 def _from_units(
@@ -186,7 +194,8 @@ def _from_units(
         if not of_area[options.column].is_unique:
             raise InputError(f"{name!r} varies within areas, so it must be one of the [frame] covariates too.")
         units[name] = units[options.column].map(of_area.set_index(options.column)[name])
-    model = options.model_dump(include={"covariates", "method", "link"}) | {"threshold": threshold, "seed": seed}
+    model = options.model_dump(include={"covariates", "method", "link"})
+    model.update(threshold=threshold, seed=seed)
     nested = nested_error(units, outcome="_y", area=options.column, population=population, size=size, **model)
     return replace(model_run(nested, f"nested error ({options.method})"), notices=nested.notices + notices)
 

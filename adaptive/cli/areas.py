@@ -98,7 +98,7 @@ def areas(source: Path, publish: bool, as_json: bool, **options: Any) -> None:
             path.unlink(missing_ok=True)
     if as_json:
         models = [({key: name} if key else {}) | run.facts for name, run in runs.items()]
-        rows = {"areas": []} | {title: records(table) for title, table in tables.items()}
+        rows: dict[str, Any] = {"areas": []} | {title: records(table) for title, table in tables.items()}
         echo_json({"models": models, **rows, "notices": notices, "files": [str(path) for path in files]})
         return
     lines = []

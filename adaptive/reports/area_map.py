@@ -20,7 +20,7 @@ _TOP, _TALLEST = 26, 380
 
 
 def outlines(path: Path, areas: set[str]) -> list[tuple[str | None, str]]:
-    """Each feature's area, if it is one of `areas`, and its SVG path. The property that matches most areas names them."""
+    """Each feature's area, if any, and its SVG path. The property that matches most `areas` names them."""
     try:
         features = [one for one in json.loads(read_bytes(path, path.name))["features"] if one.get("geometry")]
         rings = [[np.array(ring, float)[:, :2] for ring in _rings(one["geometry"]) if ring] for one in features]
@@ -80,7 +80,7 @@ def area_map(
     )
     canvas = Canvas(title, description)
     for label, path in shapes:
-        fill = _SHADES[np.searchsorted(cuts, values[label])] if label in values else "#fff"
+        fill = _SHADES[np.searchsorted(cuts, values[label])] if label and label in values else "#fff"
         canvas.add(
             "path", d=path, fill=fill, fill_rule="evenodd", stroke=SOFT, stroke_width=0.4, tip=tips.get(label or "", "")
         )

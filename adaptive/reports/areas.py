@@ -15,6 +15,7 @@ from adaptive.reports.layout import Block, Bullets, Column, Details, Row, Sectio
 from adaptive.settings import Settings
 
 _MOST_CHARTED = 30
+_FEWEST_SHOWN = 5  # answers; the mean of fewer could give a respondent away
 
 
 def areas_section(
@@ -23,7 +24,9 @@ def areas_section(
     """Estimates by area with their intervals, targets and map. `outlook` is a review's `summary["areas"]`."""
     if settings.areas is None:
         return None
-    runs, notices, shapes = {}, [], []
+    runs: dict[str, Run] = {}
+    notices: list[str] = []
+    shapes = []
     # A fault in the population file or the map must not cost the manager the whole report.
     try:
         runs, notices = study_areas(snapshot, settings, folder)
@@ -55,6 +58,8 @@ def _outcome(
     rows = records(run.tables["areas"].sort_values("estimate", ascending=False))
     ahead = {row["area"]: row for row in outlook["areas"]} if outlook else {}
     for row in rows:
+        if row.get("n", _FEWEST_SHOWN) < _FEWEST_SHOWN:
+            row |= dict.fromkeys(["direct", *["estimate", "lower", "upper"] * (run.facts["model"] == "direct")])
         if row.get("target") == "short" and (plan := ahead.get(row["area"])):
             row["target"] = "short" if plan["state"] == "short" else "on course"
             row["needed"] = plan["interviews_needed"] or None
@@ -67,14 +72,14 @@ def _outcome(
     figures: list[Block] = [
         interval_chart(
             f"{name} by area",
-            f"Estimates with their intervals{f', for the {half} highest and lowest' * (len(charted) < len(estimated))}.",
+            f"Estimates and intervals{f', for the {half} highest and lowest' * (len(charted) < len(estimated))}.",
             *([row[key] for row in charted] for key in ("area", "estimate", "lower", "upper")),
             reference=None if threshold is None else ("Threshold", float(threshold)),
             show=show,
             percent=binary,
         )
     ]
-    if shapes:
+    if shapes and estimated:
         tips = {
             row["area"]: f"{row['area']}: {show(row['estimate'])} ({wording.span(row['lower'], row['upper'], show)})"
             for row in estimated
@@ -94,8 +99,9 @@ def _outcome(
         Column("target", "Target"),
         Column("needed", "Interviews still needed", wording.whole),
     ]
+    note = f"An area's own figure is shown only if it rests on at least {_FEWEST_SHOWN} answers."
     published = run.facts.get("published") and "These figures are as published."
-    table = Details("Every area", [Table(f"{name} by area", columns, rows)])
+    table = Details("Every area", [Table(f"{name} by area", columns, rows, note)])
     return Section(
         name,
         [wording.sentences(_targets(rows), published), Row(figures), Bullets(run.notices), table],

@@ -15,6 +15,7 @@ from adaptive.areas.survey import study_areas
 from adaptive.cli import main
 from adaptive.reports.areas import areas_section
 from adaptive.reports.layout import Page
+from adaptive.reports.layout.blocks import tables_in
 from adaptive.review import decide
 from adaptive.settings.areas import Areas
 from adaptive.simulation import simulated_study
@@ -111,10 +112,10 @@ def test_the_plan_favours_an_area_that_is_short_and_keeps_the_budget(study):
     snapshot, inside = study.snapshot(), (study.frame["district"] == "D05").to_numpy()
     loose = with_areas(study, targets={"wellbeing": {"margin": 5}})
     margin = 1.96 * area_needs(snapshot, loose).outcomes["wellbeing"].se[4]
-    tight = with_areas(study, targets={"wellbeing": {"margins": {"D05": 0.93 * margin}}})
-    plans = []
+    tight = with_areas(study, targets={"wellbeing": {"margins": {"D05": 0.985 * margin}}})
+    plans, budget = [], decide(snapshot, study.settings, monitor=False).summary["spent"] + 3000
     for settings in (study.settings, loose, tight):
-        review = decide(snapshot, settings.model_copy(update={"budget": 1.25 * decide_spent(study)}))
+        review = decide(snapshot, settings.model_copy(update={"budget": budget}))
         situation = review.planned.situation
         outlook = situation.outlook(review.planned.plan)
         plans.append((outlook.interviews[inside[situation.case]].sum(), outlook.cost.sum()))
@@ -122,12 +123,6 @@ def test_the_plan_favours_an_area_that_is_short_and_keeps_the_budget(study):
     assert plans[2][0] > 1.5 * plans[0][0]
     assert plans[2][1] == pytest.approx(plans[0][1], rel=0.05)
     assert review.summary["areas"]["wellbeing"]["on_course"] == 1
-
-
-def decide_spent(study):
-    calls = study.records.calls
-    modes = list(study.settings.modes.values())
-    return sum(modes[mode].attempt_cost for mode in calls["mode"]) + 10 * len(study.records.responses)
 
 
 def test_an_open_threshold_question_needs_interviews_and_a_settled_one_does_not(study):
@@ -145,7 +140,9 @@ def test_an_open_threshold_question_needs_interviews_and_a_settled_one_does_not(
 def test_the_report_maps_areas_and_survives_a_bad_map(study, tmp_path):
     def html():
         settings = with_areas(study, geojson="map.geojson", targets={"smoker": {"threshold": 0.3}})
-        return Page("Report", "Report", "", blocks=[areas_section(study.snapshot(), settings, tmp_path, None)]).html()
+        return Page(
+            "Report", "Report", "", [], blocks=[areas_section(study.snapshot(), settings, tmp_path, None)]
+        ).html()
 
     def feature(k):
         ring = [[k, 50], [k + 1, 50], [k + 1, 51], [k, 51], [k, 50]]
@@ -158,3 +155,15 @@ def test_the_report_maps_areas_and_survives_a_bad_map(study, tmp_path):
     assert "of 12 areas" in page
     (tmp_path / "map.geojson").write_text("[1]")
     assert "not a GeoJSON FeatureCollection" in html()
+
+
+def test_the_report_withholds_the_mean_of_a_few_answers(study, tmp_path):
+    snapshot = study.snapshot()
+    alone = np.arange(snapshot.size) == np.flatnonzero(~np.isnan(snapshot.answers["income"]))[0]
+    labels = snapshot.records.labels.assign(district=pd.Categorical(np.where(alone, "Tiny", study.frame["district"])))
+    section = areas_section(
+        replace(snapshot, records=replace(snapshot.records, labels=labels)), with_areas(study), tmp_path, None
+    )
+    rows = {row["area"]: row for row in next(tables_in([section])).rows}
+    assert (rows["Tiny"]["n"], rows["Tiny"]["direct"]) == (1, None)
+    assert rows["D01"]["direct"] > 0
