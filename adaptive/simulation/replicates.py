@@ -1,6 +1,6 @@
 """Run replicates on every core, or on any `concurrent.futures` executor."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, as_completed
 from contextlib import ExitStack
 from typing import TypeVar
@@ -30,12 +30,17 @@ def run_replicates(
         raise InputError(f"The number of replicates must be from 1 to {MOST_REPLICATES:,}, not {count:,}.")
     size = -(-count // _MOST_TASKS)
     tasks = [range(first, min(first + size, count)) for first in range(0, count, size)]
-    console = Console(stderr=True)
-    finished = _finish(replicate, tasks, workers)
     results: dict[int, Result] = {}
-    for part in track(finished, label, len(tasks), console=console, transient=True, disable=not console.is_terminal):
+    for part in shown_progress(_finish(replicate, tasks, workers), label, len(tasks)):
         results |= part
     return [results[number] for number in range(count)]
+
+
+def shown_progress(steps: Iterable[Result], label: str, total: int | None = None) -> Iterable[Result]:
+    """A progress bar on standard error, where a person is watching."""
+    console = Console(stderr=True)
+    watched = console.is_terminal or console.is_jupyter
+    return track(steps, label, total, console=console, transient=True, disable=not watched)
 
 
 def _finish(

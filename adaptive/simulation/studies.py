@@ -105,7 +105,7 @@ def simulated_study(
     )
 
     world = AgentWorld(households, behaviour, [step.channel for step in steps], seed=4 * seed)
-    log = Log(untouched, households.outcomes, interviewers)
+    log = Log(untouched, households.outcomes)
     driven = work_routine(world, log, steps, crew, start=start, days=worked)
     as_of = start + timedelta(worked)
     records = Snapshot.take(log.records(), settings, as_of).records

@@ -48,10 +48,12 @@ class World(Protocol):
 class Log:
     """Records that grow as a world is worked. Answers still on their way carry their future date."""
 
-    def __init__(self, records: Records, outcomes: dict[str, np.ndarray], interviewers: pd.Index) -> None:
-        self._before, self._outcomes, self._interviewers = records, outcomes, interviewers
+    def __init__(self, records: Records, outcomes: dict[str, np.ndarray]) -> None:
+        self._before, self._outcomes = records, outcomes
+        issued, seen = (table["interviewer"].cat.categories.astype(str) for table in (records.cases, records.calls))
+        self.interviewers = issued.union(seen)
         calls = records.calls.assign(
-            interviewer=interviewers.get_indexer(records.calls["interviewer"]),
+            interviewer=self.interviewers.get_indexer(records.calls["interviewer"]),
             contact_point=records.calls["contact_point"].cat.codes,
         )
         self._calls = {name: [calls[name].to_numpy()] for name in CALL_COLUMNS}
@@ -87,7 +89,7 @@ class Log:
         self._calls = {name: [values] for name, values in columns.items()}
         order = np.argsort(columns["case"], kind="stable")
         calls = {name: values[order] for name, values in columns.items()}
-        calls["interviewer"] = pd.Categorical.from_codes(calls["interviewer"], self._interviewers)
+        calls["interviewer"] = pd.Categorical.from_codes(calls["interviewer"], self.interviewers)
         calls["contact_point"] = pd.Categorical.from_codes(
             calls["contact_point"], dtype=before.calls["contact_point"].dtype
         )

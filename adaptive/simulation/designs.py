@@ -1,0 +1,140 @@
+"""From a scenario as the user wrote it to the settings and rules under which it is played."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from datetime import date
+
+import numpy as np
+
+from adaptive.errors import InputError, suggestion
+from adaptive.fieldwork.attempts import spent
+from adaptive.models.outcomes import Outcomes
+from adaptive.review.callbacks import callback_advice
+from adaptive.settings import Settings
+from adaptive.settings.scenarios import Scenario, Subsampling
+from adaptive.simulation.habits import Habits
+from policies import Plan, Policy, Situation, carry_on
+
+DEFAULT_SCENARIOS = {
+    "Carry on": Scenario(policy="carry_on"),
+    "Engine's plan": Scenario(policy="engine"),
+    "Elliott-Little": Scenario(policy="elliott_little"),
+}
+_LONGEST_EXTENSION = 3660  # days
+
+
+@dataclass(frozen=True)
+class Design:
+    name: str
+    scenario: Scenario
+    settings: Settings
+    policy: Policy | None  # None is the engine's own
+    subsample: Subsampling | None
+    team: float  # as a multiple of today's
+    repriced: float  # what an incentive adds to the price of past interviews, which were not paid it
+    description: str
+
+    @property
+    def adapts(self) -> bool:
+        return self.policy is not usual_protocol
+
+    def settings_on(self, day: date) -> Settings:
+        only = self.scenario.switch_to
+        if not only or day < (self.scenario.switch_on or day):
+            return self.settings
+        return _with_modes(self.settings, {name: {"max_attempts": 0} for name in self.settings.modes if name != only})
+
+
+def usual_protocol(situation: Situation) -> Plan:
+    """Every mode in turn up to its cap. Nobody plans for the money: work simply ends when it is gone."""
+    return carry_on(replace(situation, budget=None))
+
+
+def design_of(name: str, scenario: Scenario | Policy, fitted: Outcomes, habits: Habits) -> Design:
+    evidence = fitted.hazard.evidence
+    settings, snapshot = evidence.settings, evidence.snapshot
+    if not isinstance(scenario, Scenario):
+        return Design(name, Scenario(), settings, scenario, None, 1.0, 0.0, "A policy of your own.")
+    so_far = spent(snapshot, settings, evidence.attempts)
+    if fault := _fault(scenario, settings, snapshot.as_of, so_far, habits):
+        raise InputError(f"Scenario {name!r}: {fault}")
+
+    caps = scenario.max_attempts
+    if isinstance(caps, int):
+        caps = {key: caps for key, mode in settings.modes.items() if mode.interviewer_led and mode.max_attempts != 0}
+    settings = _with_modes(settings, {key: {"max_attempts": cap} for key, cap in (caps or {}).items()})
+    if gift := scenario.incentive:
+        fees = {key: {"interview_cost": mode.interview_cost + gift.cost} for key, mode in settings.modes.items()}
+        settings = _with_modes(settings, fees)
+    repriced = spent(snapshot, settings, evidence.attempts) - so_far
+    budget = settings.budget if scenario.budget is None else scenario.budget
+    changes = {"end": scenario.end or settings.end, "budget": None if budget is None else budget + repriced}
+    subsample = _advised(fitted) if scenario.policy == "elliott_little" else scenario.subsample
+    if subsample and not subsample.mode:
+        subsample = subsample.model_copy(update={"mode": settings.anchor_mode or list(settings.modes)[-1]})
+    if scenario.policy != "engine" or subsample:
+        changes["plan"] = settings.plan.model_copy(update={"subsampling": "never"})
+    team = scenario.interviewers / habits.interviewers if scenario.interviewers else 1.0
+    policy = None if scenario.policy == "engine" else usual_protocol
+    described = _describe(scenario, subsample, caps or {}, habits)
+    return Design(name, scenario, settings.model_copy(update=changes), policy, subsample, team, repriced, described)
+
+
+def _with_modes(settings: Settings, changes: dict[str, dict]) -> Settings:
+    modes = {name: mode.model_copy(update=changes.get(name)) for name, mode in settings.modes.items()}
+    # Closing a mode must not change which one the estimates trust.
+    return settings.model_copy(update={"modes": modes, "anchor": settings.anchor_mode})
+
+
+def _advised(fitted: Outcomes) -> Subsampling | None:
+    advice = callback_advice(fitted, np.random.default_rng(fitted.hazard.evidence.settings.seed))
+    if not advice or not advice["start"]:
+        return None
+    earlier = list(advice["curve"]["mode"]).index(advice["mode"])
+    return Subsampling(fraction=advice["fraction"], mode=str(advice["mode"]), from_attempt=advice["start"] - earlier)
+
+
+def _fault(scenario: Scenario, settings: Settings, today: date, so_far: float, habits: Habits) -> str | None:
+    caps = scenario.max_attempts if isinstance(scenario.max_attempts, dict) else {}
+    subsampled = scenario.subsample and scenario.subsample.mode
+    for mode in filter(None, [*caps, scenario.switch_to, subsampled]):
+        if mode not in settings.modes:
+            return f"the study has no mode {mode!r}. {suggestion(str(mode), settings.modes)}"
+    first, end = max(today, settings.start), scenario.end or settings.end
+    if not 0 <= (end - first).days <= _LONGEST_EXTENSION:
+        return f"it would end on {end}, and the simulation starts on {first}. Give an end within ten years after that."
+    if scenario.budget is not None and scenario.budget < so_far:
+        return f"its budget is {scenario.budget:,.0f}, but {so_far:,.0f} is spent. A budget covers the whole period."
+    if scenario.switch_on and scenario.switch_on > end:
+        return f"switch_on is {scenario.switch_on}, after its last day, {end}. Switch earlier, or give a later end."
+    if (mode := scenario.switch_to) and caps.get(mode, settings.modes[mode].max_attempts) == 0:
+        return f"it switches to {mode}, which allows no attempts. Add max_attempts = {{ {mode} = 3 }} to the scenario."
+    if scenario.interviewers and not (habits.interviewers and habits.effort.any()):
+        return (
+            "a team's size can only be changed once the records show what the team does in a day. "
+            "That needs an interviewer column and five days of calls."
+        )
+    return None
+
+
+def _describe(scenario: Scenario, subsample: Subsampling | None, caps: dict[str, int], habits: Habits) -> str:
+    parts = ["The engine decides" if scenario.policy == "engine" else "The usual protocol"]
+    if subsample:
+        parts.append(
+            f"a random {subsample.fraction:.0%} kept from {subsample.mode} attempt {subsample.from_attempt} on"
+        )
+    elif scenario.policy == "elliott_little":
+        parts.append("no subsample, as none is expected to pay")
+    parts += [f"at most {cap} {mode} attempts" for mode, cap in caps.items()]
+    if scenario.budget is not None:
+        parts.append(f"a budget of {scenario.budget:,.0f}")
+    if scenario.end:
+        parts.append(f"ending on {scenario.end}")
+    if scenario.switch_to:
+        parts.append(f"only {scenario.switch_to} from {scenario.switch_on or 'now'}")
+    if gift := scenario.incentive:
+        parts.append(f"an incentive of {gift.cost:g}, assumed to multiply the odds of agreeing by {gift.odds:g}")
+    if scenario.interviewers:
+        parts.append(f"{scenario.interviewers:,} interviewers in place of {habits.interviewers:,}")
+    return "; ".join(parts) + "."

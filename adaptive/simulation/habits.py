@@ -1,0 +1,51 @@
+"""How a study's team has worked so far, which a simulation keeps to wherever nothing else is decided."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from adaptive.dispositions import Disposition
+from adaptive.fieldwork.attempts import call_costs
+from adaptive.models.hazard import Evidence
+
+_SETTLED_DAYS = 5  # of work in a mode, before its busiest day says anything about the team
+_GUESSED_REST = {True: 2, False: 5}  # days after an attempt with and without an interviewer
+
+
+@dataclass(frozen=True)
+class Habits:
+    rest: np.ndarray  # by mode: the usual days from one attempt to the case's next
+    window_use: np.ndarray  # interviewer-led attempts by window
+    surcharge: np.ndarray  # by mode: what calls have cost beyond the mode's prices, such as travel
+    effort: np.ndarray  # by mode: an attempt's share of the team's busiest day; 0 where no limit is known
+    interviewers: int
+
+    @classmethod
+    def of(cls, evidence: Evidence) -> Habits:
+        made, settings, led = evidence.attempts, evidence.settings, evidence.predictors.led
+        modes = list(settings.modes.values())
+        again, gap = np.diff(made.case) == 0, np.diff(made.day)
+        gaps = [gap[again & (made.mode[:-1] == mode)] for mode in range(len(modes))]
+        rest = [
+            np.median(g) if len(g) >= 20 else _GUESSED_REST[mode.interviewer_led]
+            for g, mode in zip(gaps, modes, strict=True)
+        ]
+
+        calls = evidence.snapshot.records.calls
+        mode, price = calls["mode"].to_numpy(), np.array([m.attempt_cost for m in modes])
+        fee = np.array([m.interview_cost for m in modes])[mode] * (calls["result"].to_numpy() == Disposition.INTERVIEW)
+        beyond = np.bincount(mode, call_costs(evidence.snapshot, settings) - price[mode] - fee, len(modes))
+
+        # An attempt's price stands in for the time that it takes, so that calls and visits share one team.
+        settled = led & [len(np.unique(made.day[made.mode == mode])) >= _SETTLED_DAYS for mode in range(len(modes))]
+        _, day = np.unique(made.day, return_inverse=True)
+        busiest = np.bincount(day, (price * led)[made.mode]).max(initial=0)
+        return cls(
+            rest=np.array(rest, int),
+            window_use=np.bincount(made.window[led[made.mode]] + 1, minlength=len(settings.windows) + 1)[1:],
+            surcharge=beyond / np.maximum(np.bincount(mode, minlength=len(modes)), 1),
+            effort=settled * price / (busiest or 1),
+            interviewers=len(made.interviewers) or len(evidence.snapshot.records.cases["interviewer"].cat.categories),
+        )

@@ -1,0 +1,60 @@
+"""Forecasts made on past mornings, beside what then happened."""
+
+from dataclasses import replace
+from datetime import date, timedelta
+from typing import Any
+
+import numpy as np
+
+from adaptive.dispositions import Disposition
+from adaptive.fieldwork import Snapshot
+from adaptive.fieldwork.attempts import day_number
+from adaptive.models.hazard import Evidence, Hazard, model_frame
+from adaptive.models.predictors import CONTACT, INELIGIBLE, INTERVIEW
+from adaptive.review import decide
+from adaptive.settings import Settings
+from policies import carry_on
+
+_DRAWS = 200
+_AT_ONCE = 5000  # attempts, to bound the memory that the draws take
+
+
+def on_morning(whole: Snapshot, settings: Settings, day: date) -> Snapshot:
+    return Snapshot.take(whole.records, settings, day, decisions=whole.decisions, earlier_waves=whole.earlier_waves)
+
+
+def forecasts_on(final: Evidence, day: date, days_ahead: int) -> dict[str, Any]:
+    """That morning's forecast of the end under the usual protocol, and of the attempts really made in the next days."""
+    settings = final.settings
+    usual = settings.model_copy(update={"plan": settings.plan.model_copy(update={"subsampling": "never"})})
+    review = decide(on_morning(final.snapshot, settings, day), usual, policy=carry_on)
+    ahead = (review.summary.get("forecast") or {}).get("plan") or {}
+    row = {
+        f"final_{name}{end}": ahead.get(name + end)
+        for name in ("interviews", "cost")
+        for end in ("", "_lower", "_upper")
+    }
+    return {"day": day} | _coming_interviews(review.hazard, final, day, day + timedelta(days_ahead)) | row
+
+
+def _coming_interviews(hazard: Hazard, final: Evidence, first: date, until: date) -> dict[str, float]:
+    """Each attempt is predicted from its case's history up to then, by the model as it stood on the first morning."""
+    made, rng = final.attempts, np.random.default_rng([final.settings.seed, first.toordinal()])
+    rows = np.flatnonzero(final.at_risk & (made.day >= day_number(first)) & (made.day < day_number(until)))
+    # What is observed at the door during these days informs the case's later attempts.
+    seen = hazard.evidence.predictors.basis.matrix(model_frame(final.snapshot, final.settings))
+    hazard = replace(hazard, evidence=replace(hazard.evidence, covariates=seen))
+    coefficients, totals = hazard.coefficients(rng, _DRAWS), np.zeros(_DRAWS)
+    for start in range(0, len(rows), _AT_ONCE):
+        part = rows[start : start + _AT_ONCE]
+        chance = hazard.chances(made.case[part], final.ledger.past.take(part), coefficients)
+        interview = (1 - chance.get(INELIGIBLE, 0)) * chance[CONTACT] * chance[INTERVIEW]
+        totals += (rng.random(interview.shape) < interview).sum(axis=0)
+    lower, upper = np.quantile(totals, [0.05, 0.95], method="weibull")
+    return {
+        "attempts": len(rows),
+        "interviews": int((made.outcome[rows] == Disposition.INTERVIEW).sum()),
+        "expected": totals.mean(),
+        "lower": lower,
+        "upper": upper,
+    }

@@ -1,0 +1,173 @@
+"""The study's own posterior as a world: one draw of how its cases would respond, and of what they would answer."""
+
+from dataclasses import fields, replace
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, ndtri
+
+from adaptive.dispositions import Disposition
+from adaptive.fieldwork.attempts import Attempts, day_number, window_of
+from adaptive.fieldwork.history import Ledger
+from adaptive.models.hazard import Hazard
+from adaptive.models.outcomes import Outcomes
+from adaptive.models.predictors import APPOINTMENT, CONTACT, INELIGIBLE, INTERVIEW, REFUSAL
+from adaptive.models.terms import Basis
+from adaptive.settings.scenarios import Incentive
+from adaptive.simulation.world import DAY, NO_TIME, Results, Round, luck
+
+# Before any answer is in, the frame is taken to explain this share of an outcome's variance.
+_GUESSED_R_SQUARED = 0.2
+_GUESSED_DELAYS = np.array([0, 0, 1, 1, 2, 3, 4, 6, 10])
+
+
+class PosteriorDraw:
+    """Everything unknown, drawn once and shared by all the scenarios of one replicate."""
+
+    def __init__(self, fitted: Outcomes, rng: np.random.Generator) -> None:
+        self.seed, self.incentive_luck = int(rng.integers(2**62)), rng.normal()
+        self.hazard, covariates = _with_unseen_covariates(fitted.hazard, rng)
+        self.records = replace(fitted.hazard.evidence.snapshot.records, covariates=covariates)
+        self.coefficients = self.hazard.coefficients(rng)
+        self.outcomes = {name: _answers(fitted, name, rng) for name in self.records.answers}
+        self.delays = _delays(self.hazard)
+        self.pending, self.pending_day = self._answers_on_their_way(rng)
+
+    def _answers_on_their_way(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """Invitations too recent to have failed may still be answered."""
+        evidence = self.hazard.evidence
+        made, today = evidence.attempts, day_number(evidence.snapshot.as_of)
+        rows = np.flatnonzero((made.matured < 1) & (made.result == Disposition.NONCONTACT))
+        chance = self.hazard.chances(made.case[rows], evidence.ledger.past.take(rows), self.coefficients)
+        answers, seen = (chance[CONTACT] * chance[INTERVIEW])[:, 0], made.matured[rows]
+        rows = rows[rng.random(len(rows)) < answers * (1 - seen) / (1 - answers * seen)]
+        longer = np.searchsorted(self.delays, today - made.day[rows]).clip(max=len(self.delays) - 1)
+        day = np.maximum(made.day[rows] + self.delays[rng.integers(longer, len(self.delays))], today)
+        return made.case[rows], np.datetime64(0, "s") + day * DAY
+
+
+class PosteriorWorld:
+    """Answers each attempt with the hazard's chances for that case and its history so far."""
+
+    def __init__(self, draw: PosteriorDraw, incentive: Incentive | None = None) -> None:
+        self._draw, self._evidence = draw, draw.hazard.evidence
+        self._made = self._evidence.attempts
+        self._answered = np.zeros(self._evidence.snapshot.size, bool)
+        self._answered[draw.pending] = True
+        self._odds = 1.0
+        if incentive:
+            spread = np.log((incentive.odds_at_most or incentive.odds) / incentive.odds) / ndtri(0.95)
+            self._odds = incentive.odds * np.exp(spread * draw.incentive_luck)
+
+    @property
+    def outcomes(self) -> dict[str, np.ndarray]:
+        return self._draw.outcomes
+
+    def approach(self, attempts: Round) -> Results:
+        draw, settings, case, mode = self._draw, self._evidence.settings, attempts.case, attempts.mode
+        day, window = day_number(attempts.day), window_of(attempts.time, settings)
+        ledger = Ledger(self._rows_of(case), len(self._answered), len(settings.modes))
+        chances = draw.hazard.chances(case, ledger.next(case, mode, window, day), draw.coefficients)
+        chance = {stage: values[:, 0] for stage, values in chances.items()}
+        led = self._evidence.predictors.led[mode]
+        # Without an interviewer, a household is only known to be reached when it has chosen to answer.
+        for stage, persuaded in ((INTERVIEW, led), (CONTACT, ~led)):
+            odds = np.where(persuaded, self._odds, 1.0)
+            chance[stage] = odds * chance[stage] / (1 + (odds - 1) * chance[stage])
+
+        void, home, agree, refuse, book, when = luck(draw.seed, case, ledger.tries[case, mode] * 128 + mode, 6)
+        closing = Disposition.REFUSAL if "refusal" in settings.closes else Disposition.OPT_OUT
+        endings = {
+            Disposition.INELIGIBLE: ~self._answered[case] & (void < chance.get(INELIGIBLE, 0)),
+            Disposition.NONCONTACT: self._answered[case] | (home >= chance[CONTACT]),
+            Disposition.INTERVIEW: agree < chance[INTERVIEW],
+            closing: refuse < chance[REFUSAL],
+            Disposition.APPOINTMENT: book < chance.get(APPOINTMENT, 0),
+        }
+        result = np.select(list(endings.values()), list(endings), Disposition.CONTACT)
+        delay = np.where(led, 0, draw.delays[(when * len(draw.delays)).astype(int)])
+        answers_in = np.where(result == Disposition.INTERVIEW, delay, -1)
+        result[answers_in > 0] = Disposition.NONCONTACT
+        self._answered[case[answers_in >= 0]] = True
+
+        ones = np.ones(len(case), int)
+        new = Attempts(case, day * ones, mode, window, -ones, result, result, ones, [])
+        self._made = replace(
+            new, **{name: np.concatenate([getattr(self._made, name), getattr(new, name)]) for name in _COLUMNS}
+        )
+        return Results(result, answers_in, np.full(len(case), NO_TIME))
+
+    def _rows_of(self, case: np.ndarray) -> Attempts:
+        wanted = np.zeros(len(self._answered), bool)
+        wanted[case] = True
+        rows = np.flatnonzero(wanted[self._made.case])
+        rows = rows[np.argsort(self._made.case[rows], kind="stable")]
+        return replace(self._made, **{name: getattr(self._made, name)[rows] for name in _COLUMNS})
+
+
+_COLUMNS = [field.name for field in fields(Attempts) if field.name != "interviewers"]
+
+
+def _with_unseen_covariates(hazard: Hazard, rng: np.random.Generator) -> tuple[Hazard, pd.DataFrame]:
+    """What will be observed at the door of an untouched case is borrowed from a random case that was visited."""
+    evidence = hazard.evidence
+    covariates, observed, seen = (
+        evidence.snapshot.records.covariates,
+        evidence.settings.frame.observed,
+        evidence.ledger.count > 0,
+    )
+    if not observed or not seen.any():
+        return hazard, covariates
+    donor = np.where(seen, np.arange(len(seen)), rng.choice(np.flatnonzero(seen), len(seen)))
+    columns = np.isin(evidence.predictors.basis.source, observed)
+    matrix = np.where(columns, evidence.covariates[donor], evidence.covariates)
+    covariates = covariates.assign(**{name: covariates[name].array.take(donor) for name in observed})
+    return replace(hazard, evidence=replace(evidence, covariates=matrix)), covariates
+
+
+def _delays(hazard: Hazard) -> np.ndarray:
+    """Days from an invitation to its answer, in order: the study's own, padded with a guess while they are few."""
+    evidence = hazard.evidence
+    made, responses = evidence.attempts, evidence.snapshot.records.responses
+    rows = np.flatnonzero(~evidence.predictors.led[made.mode] & (made.outcome == Disposition.INTERVIEW))
+    answered = np.zeros(evidence.snapshot.size, int)
+    answered[responses["case"].to_numpy()] = responses["day"].to_numpy("datetime64[D]").astype(int)
+    seen = np.maximum(answered[made.case[rows]] - made.day[rows], 0) * (made.result[rows] != Disposition.INTERVIEW)
+    return np.sort(seen if len(seen) >= 30 else np.concatenate([seen, _GUESSED_DELAYS]))
+
+
+def _answers(fitted: Outcomes, name: str, rng: np.random.Generator) -> np.ndarray:
+    """The answers given so far, and a draw from the posterior predictive for everyone else."""
+    evidence = fitted.hazard.evidence
+    known, binary = evidence.snapshot.answers[name], evidence.settings.outcomes[name].kind == "binary"
+    if fit := fitted.fits.get(name):
+        linear = fit.prediction.design.linear(fit.prediction.posterior.draws(rng, 1)[:, 0])
+        if binary:
+            drawn = (rng.random(len(known)) < expit(linear)).astype(float)
+        else:
+            drawn = fit.centre + fit.scale * rng.normal(linear, np.sqrt(fit.residual_variance))
+    else:
+        drawn = _unmodelled(fitted, name, rng)
+        drawn = (drawn > 0.5).astype(float) if binary else drawn
+    return np.where(np.isnan(known), drawn, known)
+
+
+def _unmodelled(fitted: Outcomes, name: str, rng: np.random.Generator) -> np.ndarray:
+    """Before answers come in: those of like cases in an earlier wave, or else an outcome of unit variance."""
+    evidence = fitted.hazard.evidence
+    snapshot = evidence.snapshot
+    for wave in snapshot.earlier_waves:
+        earlier = wave.snapshot.answers.get(name, np.zeros(0))
+        answered = np.flatnonzero(np.isfinite(earlier))
+        if len(answered) >= 30:
+            # Predictive mean matching, which keeps the outcome's shape, binary or skewed.
+            basis = Basis.learn(snapshot.records.covariates)
+            then, y = basis.matrix(wave.snapshot.records.covariates)[answered], earlier[answered]
+            slopes = np.linalg.solve(then.T @ then + 30 * np.eye(then.shape[1]), then.T @ (y - y.mean()))
+            order = np.argsort(then @ slopes + 1e-9 * rng.random(len(y)))
+            now = basis.matrix(snapshot.records.covariates) @ slopes + 1e-9 * rng.random(snapshot.size)
+            place = np.searchsorted((then @ slopes)[order], now) + rng.integers(-10, 10, snapshot.size)
+            return y[order[place.clip(0, len(y) - 1)]]
+    signal = evidence.covariates @ rng.normal(size=evidence.covariates.shape[1])
+    explained = _GUESSED_R_SQUARED if signal.std() else 0.0
+    return 0.5 + np.sqrt(explained) * signal / (signal.std() or 1) + rng.normal(0, np.sqrt(1 - explained), len(signal))

@@ -1,0 +1,216 @@
+"""Play the rest of fieldwork from the study's posterior under several scenarios, on common random numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from adaptive.errors import InputError
+from adaptive.fieldwork import Snapshot
+from adaptive.fieldwork.attempts import Attempts, spent
+from adaptive.indicators.monitoring import monitor
+from adaptive.models.outcomes import Outcomes
+from adaptive.review import fit_models
+from adaptive.review.estimates import Estimates, estimates_of
+from adaptive.review.plain import plain
+from adaptive.settings import Settings
+from adaptive.settings.scenarios import Scenario
+from adaptive.simulation.designs import DEFAULT_SCENARIOS, Design, design_of
+from adaptive.simulation.habits import Habits
+from adaptive.simulation.play import Fieldwork, Orders, orders_for
+from adaptive.simulation.posterior_world import PosteriorDraw, PosteriorWorld
+from adaptive.simulation.replicates import run_replicates
+from adaptive.simulation.world import Log
+from policies import Policy
+
+MEASURES = ("interviews", "response_rate", "attempts", "cost", "r_indicator", "error")
+_REVIEWS = 4  # in a run, unless the user asks for more: each costs as much as a real one
+
+
+@dataclass(frozen=True)
+class Simulation:
+    """`error` is the final estimates' standard error in standard deviations, as a root mean square over outcomes."""
+
+    name: str
+    as_of: date
+    review_every: int
+    now: dict[str, float | None]  # interviews, cost and error if fieldwork stopped this morning
+    descriptions: dict[str, str]
+    runs: pd.DataFrame  # a row for each replicate and scenario: MEASURES, `se NAME` and `gap NAME`
+    notices: tuple[str, ...]
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """A row a scenario: each measure's mean and 90% range, and its change from the first scenario."""
+        by_scenario = {name: runs.set_index("replicate") for name, runs in self.runs.groupby("scenario", sort=False)}
+        baseline, rows = next(iter(by_scenario.values())), []
+        for name, runs in by_scenario.items():
+            row = {"scenario": name, "description": self.descriptions[str(name)]}
+            for measure in MEASURES:
+                row |= _ranged(measure, runs[measure]) | _ranged(f"{measure}_change", runs[measure] - baseline[measure])
+            rows.append(row)
+        table = pd.DataFrame(rows)
+        cost, error = table["cost"].to_numpy(), table["error"].to_numpy()
+        beaten = (
+            (cost <= cost[:, None]) & (error <= error[:, None]) & ((cost < cost[:, None]) | (error < error[:, None]))
+        )
+        return table.assign(on_frontier=~beaten.any(axis=1) & np.isfinite(error))
+
+    @cached_property
+    def outcomes(self) -> pd.DataFrame:
+        """By scenario and outcome: the final standard error, and the root mean squared gap to full response."""
+        names = [column.removeprefix("se ") for column in self.runs if column.startswith("se ")]
+        rows = [
+            {"scenario": scenario, "outcome": name}
+            | _ranged("se", runs[f"se {name}"])
+            | {"gap_to_full_response": (runs[f"gap {name}"] ** 2).mean() ** 0.5}
+            for scenario, runs in self.runs.groupby("scenario", sort=False)
+            for name in names
+        ]
+        return pd.DataFrame(rows)
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        return plain(
+            {
+                "name": self.name,
+                "as_of": self.as_of,
+                "replicates": self.runs["replicate"].nunique(),
+                "review_every": self.review_every,
+                "now": self.now,
+                "scenarios": self.table.to_dict("records"),
+                "outcomes": self.outcomes.to_dict("records"),
+                "notices": self.notices,
+            }
+        )
+
+
+def simulate(
+    snapshot: Snapshot,
+    settings: Settings,
+    scenarios: Mapping[str, Scenario | Policy] | None = None,
+    *,
+    replicates: int = 40,
+    review_every: int | None = None,
+    workers: int | Executor | None = None,
+) -> Simulation:
+    """Play each scenario from the snapshot's morning to the end. A scenario may be a policy function.
+
+    By default the scenarios are carrying on, the engine's plan, Elliott-Little subsampling and those of study.toml.
+    """
+    scenarios = DEFAULT_SCENARIOS | settings.scenarios if scenarios is None else scenarios
+    snapshot = replace(snapshot, as_of=max(snapshot.as_of, settings.start))
+    ends = [getattr(scenario, "end", None) or settings.end for scenario in scenarios.values()]
+    if not scenarios:
+        raise InputError("There is no scenario to simulate. Name at least one.")
+    if snapshot.as_of > settings.end and snapshot.as_of > min(ends):
+        raise InputError(
+            f"Fieldwork ended on {settings.end}, so nothing is left to simulate. Start from an earlier morning "
+            f"(--as-of {settings.start + (settings.end - settings.start) // 3}), or use `adaptive replay`."
+        )
+    if review_every is not None and review_every < 1:
+        raise InputError(f"Reviews can be 1 day apart or more, not {review_every}.")
+    review_every = review_every or (max(ends) - snapshot.as_of).days // _REVIEWS + 1
+
+    fitted = fit_models(snapshot, settings)
+    habits, posterior = Habits.of(fitted.hazard.evidence), fitted.hazard.saved() | fitted.saved()
+    designs = [design_of(name, scenario, fitted, habits) for name, scenario in scenarios.items()]
+    orders = [orders_for(snapshot, design, posterior) for design in designs]
+    replicate = _Replicate(fitted, habits, designs, orders, review_every)
+    runs = pd.DataFrame([row for rows in run_replicates(replicate, replicates, workers=workers) for row in rows])
+    described = {design.name: design.description for design in designs}
+    now = {
+        "interviews": snapshot.responded.sum(),
+        "cost": spent(snapshot, settings, fitted.hazard.evidence.attempts),
+        "error": _error(fitted, estimates_of(fitted, design_based=False)),
+    }
+    return Simulation(settings.name, snapshot.as_of, review_every, now, described, runs, _notices(fitted, habits))
+
+
+@dataclass(frozen=True)
+class _Replicate:
+    fitted: Outcomes
+    habits: Habits
+    designs: list[Design]
+    orders: list[Orders]
+    review_every: int
+
+    def __call__(self, number: int) -> list[dict[str, Any]]:
+        evidence = self.fitted.hazard.evidence
+        draw = PosteriorDraw(self.fitted, np.random.default_rng([evidence.settings.seed, number]))
+        rows = []
+        for design, orders in zip(self.designs, self.orders, strict=True):
+            log = Log(draw.records, draw.outcomes)
+            log.expect(draw.pending, draw.pending_day)
+            world = PosteriorWorld(draw, design.scenario.incentive)
+            run = Fieldwork(evidence.snapshot, design, self.habits, world, log, draw.seed + 1)
+            final = run.play(orders, self.review_every)
+            rows.append({"replicate": number, "scenario": design.name} | _measured(final, design, draw, run.posterior))
+        return rows
+
+
+def _measured(final: Snapshot, design: Design, draw: PosteriorDraw, posterior: dict[str, np.ndarray]) -> dict[str, Any]:
+    settings = design.settings
+    bare = replace(final, earlier_waves=()), settings.model_copy(update={"outcomes": {}})
+    watched = monitor(*bare, rng=np.random.default_rng(0)).summary
+    row = {
+        "interviews": final.responded.sum(),
+        "response_rate": watched["rates"]["rr1"],
+        "attempts": len(final.records.calls),
+        "cost": spent(final, settings, Attempts.of(final, settings)) - design.repriced,
+        "r_indicator": watched["r_indicator"],
+        "error": None,
+    }
+    if settings.outcomes:
+        fitted = fit_models(final, settings, posterior)
+        found = estimates_of(fitted, design_based=False)
+        row["error"] = _error(fitted, found)
+        for name, each in found.rows.items():
+            gap = each.get("estimate", np.nan) - fitted.weight @ draw.outcomes[name]
+            row |= {f"se {name}": each.get("se"), f"gap {name}": gap}
+    return {name: np.nan if value is None else value for name, value in row.items()}
+
+
+def _error(fitted: Outcomes, found: Estimates) -> float | None:
+    outcomes = fitted.hazard.evidence.settings.outcomes
+    squares = [(found.rows[name]["se"] / fit.scale) ** 2 / fit.variance for name, fit in fitted.fits.items()]
+    importance = [outcomes[name].importance for name in fitted.fits]
+    return float(np.sqrt(np.average(squares, weights=importance))) if any(importance) else None
+
+
+def _ranged(name: str, values: pd.Series) -> dict[str, float]:
+    known = values.dropna().to_numpy(float)
+    # These quantiles hold one more run with the stated probability, however few the replicates (from 19 on).
+    lower, upper = np.quantile(known, [0.05, 0.95], method="weibull") if len(known) else (np.nan, np.nan)
+    return {name: values.mean(), f"{name}_lower": lower, f"{name}_upper": upper}
+
+
+def _notices(fitted: Outcomes, habits: Habits) -> tuple[str, ...]:
+    evidence = fitted.hazard.evidence
+    snapshot, settings = evidence.snapshot, evidence.settings
+    notices = [
+        "The simulated cases behave as the fitted models say. Bias that the frame does not explain is not "
+        "simulated, and a random subsample guards against just that."
+    ]
+    tries = zip(settings.modes.items(), evidence.ledger.tries.sum(axis=0), strict=True)
+    if untried := [name for (name, mode), made in tries if made < 30 and mode.max_attempts != 0]:
+        notices.append(f"Hardly any attempts have been made by {', '.join(untried)}, so the priors speak for them.")
+    earlier = {name for wave in snapshot.earlier_waves for name in wave.snapshot.answers}
+    if guessed := [name for name in settings.outcomes if name not in fitted.fits and name not in earlier]:
+        notices.append(
+            f"Nothing is known yet of {', '.join(guessed)}. Each is simulated with a standard deviation of 1 (if "
+            "binary, as half yes), a fifth of its variance following the frame."
+        )
+    if not settings.outcomes:
+        notices.append("The study lists no [outcomes], so there is no error to compare.")
+    most = [f"{1 / share:,.0f} {name}" for name, share in zip(settings.modes, habits.effort, strict=True) if share]
+    if most:
+        notices.append(f"No day holds more work than the team's busiest so far: {' or '.join(most)} attempts.")
+    return tuple(notices)
