@@ -44,10 +44,13 @@ def _group(conditions: tuple[str, ...]) -> dict[str, list[str]] | None:
 
 def review_and_write(study: Study, as_of: date | str | None = None) -> Review:
     """Review, and write the morning's files."""
+    from adaptive.reports import write_review_page
     from adaptive.store import outputs
 
     review = study.review(as_of)
     outputs.write_csv(study.out / "actions.csv", review.actions)
+    write_review_page(study, review)
+    _refresh_lists(study)
     return review
 
 
@@ -92,6 +95,7 @@ def approve(folder: Path, only: tuple[str, ...], where: tuple[str, ...], as_json
         decision = study.approve(only=only, group=_group(where))
         stored = study.stored_review(decision.review)
         waiting = stored.pending().num_rows
+        _refresh_lists(study)
     which = f"review {decision.review} (as of {decision.day})"
     if decision.number is None:
         text = f"Nothing {'of that kind ' * bool(waiting)}is left to approve in {which}."
@@ -139,6 +143,7 @@ def undo(folder: Path, number: int | None, as_json: bool) -> None:
     with open_study(folder) as study:
         decision, latest = study.undo(number), study.latest_review()
         again = _review_again(study) if latest and decision.number in latest.decisions_then else ""
+        _refresh_lists(study)
     _report(decision, f"Undid {decision.kind} {decision.number} of {decision.day}.{again}", as_json)
 
 
@@ -155,6 +160,12 @@ def estimate(folder: Path, as_json: bool) -> None:
     none = ["There is nothing to estimate: study.toml lists no [outcomes]."]
     lines = terminal.estimate_lines(summary["outcomes"]) if summary["outcomes"] else none
     terminal.echo(lines + terminal.notice_lines(summary["notices"], shown=None))
+
+
+def _refresh_lists(study: Study) -> None:
+    from adaptive.reports import refresh_work_lists
+
+    refresh_work_lists(study)
 
 
 def _review_again(study: Study) -> str:

@@ -94,6 +94,13 @@ class Bullets:
 
 
 @dataclass(frozen=True)
+class Facts:
+    """Terms and what is said of each. Those with nothing said are left out."""
+
+    terms: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
 class Command:
     line: str
 

@@ -1,0 +1,157 @@
+"""What fieldwork has cost and brought: by day, by callback, by time of week and by interviewer."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from adaptive.dispositions import Disposition
+from adaptive.fieldwork import Snapshot
+from adaptive.fieldwork.attempts import Attempts, call_costs, day_number
+from adaptive.fieldwork.history import REACHED, Ledger
+from adaptive.settings import Settings
+
+EVENING = 17  # the hour at which it begins
+HOUR_BANDS = (0, 10, 12, 14, 16, 18, 20)  # the hour at which each begins
+FEWEST_CALLS = 15  # behind a rate that is worth showing
+_DEEPEST = 12  # attempts in a mode; later ones count with this one
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Totals on the morning of each day of fieldwork so far. Records from before the first day count on it."""
+
+    days: list[date]
+    interviews: np.ndarray
+    attempts: np.ndarray
+    cost: np.ndarray
+
+
+def interview_days(snapshot: Snapshot) -> np.ndarray:
+    """The number of the day of each respondent's response, else of its interview call. Meaningless for others."""
+    calls, responses = snapshot.records.calls, snapshot.records.responses
+    day, won = np.zeros(snapshot.size, np.int64), calls["result"].to_numpy() == Disposition.INTERVIEW
+    day[calls["case"].to_numpy()[won][::-1]] = _days(calls)[won][::-1]
+    day[responses["case"].to_numpy()] = _days(responses)
+    return day
+
+
+def progress(snapshot: Snapshot, settings: Settings, attempts: Attempts) -> Progress:
+    first, called, answered = day_number(settings.start), _days(snapshot.records.calls), interview_days(snapshot)
+    last = min(day_number(snapshot.as_of), day_number(settings.end) + 1)
+    length = max(last - first, 1)
+
+    def running(day: np.ndarray, amount: np.ndarray | None = None) -> np.ndarray:
+        return np.bincount(np.clip(day - first, 0, length - 1) + 1, amount, length + 1).cumsum()
+
+    credited = attempts.outcome != attempts.result
+    prices = np.array([mode.interview_cost for mode in settings.modes.values()])
+    cost = running(called, call_costs(snapshot, settings))
+    cost = cost + running(answered[attempts.case[credited]], prices[attempts.mode[credited]])
+    totals = [running(answered[snapshot.responded]), running(called), cost]
+    days = (first + np.arange(length + 1)).astype("datetime64[D]").tolist()
+    return Progress(days, *totals) if last > first else Progress(days[:1], *(total[1:] for total in totals))
+
+
+def by_mode(snapshot: Snapshot, settings: Settings, attempts: Attempts) -> list[dict[str, Any]]:
+    """A row for each mode that has been used. The costs add up to the money spent."""
+    size, won = len(settings.modes), attempts.outcome == Disposition.INTERVIEW
+    made, reached, interviews, credited = (
+        np.bincount(attempts.mode[rows], minlength=size)
+        for rows in (slice(None), REACHED[attempts.outcome], won, attempts.outcome != attempts.result)
+    )
+    cost = np.bincount(snapshot.records.calls["mode"].to_numpy(), call_costs(snapshot, settings), size)
+    return [
+        {"mode": name, "contact_rate": float(reached[k] / made[k]) if mode.interviewer_led else None}
+        | _returns(made[k], interviews[k], cost[k] + credited[k] * mode.interview_cost)
+        for k, (name, mode) in enumerate(settings.modes.items())
+        if made[k]
+    ]
+
+
+def by_callback(settings: Settings, ledger: Ledger, modes: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """A row for each mode's first, second, ... attempt at a case, priced at the mode's average from `by_mode`."""
+    made, rows = ledger.attempts, []
+    for total in modes:
+        place, fee = list(settings.modes).index(total["mode"]), settings.modes[total["mode"]].interview_cost
+        own, tries = np.flatnonzero(made.mode == place), ledger.tries[:, place]
+        callback = np.minimum(np.arange(len(own)) - (tries.cumsum() - tries)[made.case[own]], _DEEPEST - 1)
+        counts = np.bincount(callback)
+        interviews = np.bincount(callback[made.outcome[own] == Disposition.INTERVIEW], minlength=len(counts))
+        fee = min(fee, total["cost"] / max(total["interviews"], 1))
+        each = (total["cost"] - fee * total["interviews"]) / total["attempts"]
+        rows += [
+            {"mode": total["mode"], "callback": f"{k + 1}{'+' * (k + 1 == _DEEPEST)}"}
+            | _returns(count, won, each * count + fee * won)
+            for k, (count, won) in enumerate(zip(counts, interviews, strict=True))
+        ]
+    return rows
+
+
+@dataclass(frozen=True)
+class CallingTimes:
+    """Of interviewers' calls that have a clock time. The grids are weekdays (from Monday) x HOUR_BANDS."""
+
+    calls: np.ndarray  # without those made to keep an appointment, which say nothing of when people are in
+    contact_rate: np.ndarray  # NaN under FEWEST_CALLS
+    evening_share: float  # Monday to Friday
+    weekend_share: float
+    hours: float  # from each interviewer's first call of a day to the last
+
+
+def calling_times(snapshot: Snapshot, settings: Settings) -> CallingTimes | None:
+    calls = snapshot.records.calls
+    time, result, case = calls["time"].to_numpy("datetime64[s]"), calls["result"].to_numpy(), calls["case"].to_numpy()
+    timed = np.array([mode.interviewer_led for mode in settings.modes.values()])[calls["mode"]] & ~np.isnat(time)
+    if not timed.any():
+        return None
+    booked = np.append(False, (result[:-1] == Disposition.APPOINTMENT) & (case[:-1] == case[1:]))
+    seconds = time.view(np.int64)[timed]
+    day = seconds // 86400
+    clock, weekday = seconds - day * 86400, (day + 3) % 7
+    band = np.searchsorted(HOUR_BANDS, np.arange(24), side="right") - 1
+    cell, cold = weekday * len(HOUR_BANDS) + band[clock // 3600], (~booked & (result != Disposition.UNKNOWN))[timed]
+    made, reached = (
+        np.bincount(cell, each, 7 * len(HOUR_BANDS)).reshape(7, -1) for each in (cold, cold & REACHED[result[timed]])
+    )
+    return CallingTimes(
+        made,
+        np.where(made >= FEWEST_CALLS, reached / np.maximum(made, 1), np.nan),
+        float(((weekday < 5) & (clock >= EVENING * 3600)).mean()),
+        float((weekday >= 5).mean()),
+        _hours(calls["interviewer"].array.codes[timed].astype(np.int64), day, clock),
+    )
+
+
+def _hours(interviewer: np.ndarray, day: np.ndarray, clock: np.ndarray) -> float:
+    named = interviewer >= 0
+    shift, shifts = pd.factorize(interviewer[named] + (day[named] << 32))
+    first, last = np.full(len(shifts), 86400), np.zeros(len(shifts), np.int64)
+    np.minimum.at(first, shift, clock[named])
+    np.maximum.at(last, shift, clock[named])
+    return float((last - first).sum() / 3600)
+
+
+def days_silent(attempts: Attempts, as_of: date) -> dict[str, int]:
+    """For each interviewer, the whole days that have passed since the day of their last record."""
+    latest = np.full(len(attempts.interviewers) + 1, -(10**6))
+    np.maximum.at(latest, attempts.interviewer, attempts.day)
+    return dict(zip(attempts.interviewers, (day_number(as_of) - 1 - latest).tolist(), strict=False))
+
+
+def _returns(attempts: int, interviews: int, cost: float) -> dict[str, Any]:
+    return {
+        "attempts": int(attempts),
+        "interviews": int(interviews),
+        "yield": float(interviews / attempts),
+        "cost": float(cost),
+        "cost_per_interview": float(cost / interviews) if interviews else None,
+    }
+
+
+def _days(table: pd.DataFrame) -> np.ndarray:
+    return table["day"].to_numpy("datetime64[s]").view(np.int64) // 86400

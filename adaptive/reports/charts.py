@@ -1,0 +1,268 @@
+"""The survey's charts. Each takes a Review and returns a Figure, or None while there is nothing to draw.
+
+A Figure displays in a notebook, and `figure.save("name.svg")` writes it.
+"""
+
+from __future__ import annotations
+
+from datetime import timedelta
+from typing import Any
+
+import numpy as np
+
+from adaptive.errors import InputError, suggestion
+from adaptive.fieldwork.attempts import Attempts
+from adaptive.indicators import effort
+from adaptive.reports.briefing import FEWEST_SHOWN, Briefing, group_name
+from adaptive.reports.layout import Band, Figure, Line, Point, bar_chart, heat_chart, interval_chart, line_chart
+from adaptive.reports.layout.wording import counted, money, percent, rough_percent, sentences, short_day, span, whole
+from adaptive.review import Review
+from adaptive.review.interviewers import compare_interviewers
+from adaptive.review.stakes import frontier
+
+Source = Review | Briefing
+Marks = list[Line | Band | Point]
+
+_DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+_MOST_ROWS = 30
+
+
+def interviews(review: Source) -> Figure:
+    """Interviews so far and forecast, against the target, else the first review's forecast; and the earlier wave."""
+    brief = Briefing.of(review)
+    settings, past, plan = brief.review.settings, brief.progress, brief.summary["forecast"]["plan"]
+    marks, close = _so_far_and_ahead(brief, past.interviews, "interviews"), settings.end + timedelta(1)
+    overall = [row for row in brief.summary["targets"] if row["measure"] == "interviews" and not row["by"]]
+    against = ""
+    if overall:
+        against = f"The target is {whole(overall[0]['target'])}."
+        marks.insert(0, Line("Even pace to target", [settings.start, close], [0, overall[0]["target"]], "second"))
+    elif brief.previous and (first := brief.reviews[0]).as_of <= settings.end and "forecast" in first.summary:
+        ends = [first.summary["counts"]["respondents"], first.summary["forecast"]["plan"]["interviews"]]
+        against = f"The first review, on {short_day(first.as_of)}, expected {whole(ends[1])}."
+        marks.insert(0, Line("First plan", [first.as_of, close], ends, "second"))
+    for wave in brief.review.snapshot.earlier_waves[:1]:
+        then = effort.progress(wave.snapshot, wave.settings, Attempts.of(wave.snapshot, wave.settings))
+        days = [day for k in range(len(then.days)) if (day := settings.start + timedelta(k)) <= close]
+        marks.insert(0, Line("Earlier wave", days, then.interviews[: len(days)], "quiet", "dotted"))
+    ahead = (
+        f"About {whole(plan['interviews'])} are expected by {short_day(settings.end)}; nine times in ten it will be "
+        f"{span(plan['interviews_lower'], plan['interviews_upper'], whole)}."
+    )
+    said = sentences(
+        f"{counted(past.interviews[-1], 'interview is', 'interviews are')} in.", brief.over or ahead, against
+    )
+    return line_chart("Interviews against plan" if against else "Interviews", said, marks, from_zero=True)
+
+
+def spending(review: Source) -> Figure:
+    """Money spent so far and forecast, against the budget."""
+    brief = Briefing.of(review)
+    settings, plan = brief.review.settings, brief.summary["forecast"]["plan"]
+    marks = _so_far_and_ahead(brief, brief.progress.cost, "cost")
+    if settings.budget is not None:
+        marks.insert(0, Line("Budget", [settings.start, settings.end + timedelta(1)], [settings.budget] * 2, "second"))
+    said = sentences(
+        f"{money(brief.summary['spent'])} is spent" + (f", of {money(settings.budget)}." if settings.budget else "."),
+        brief.over
+        or f"If today's plan were followed to the end unchanged, the total would be about {money(plan['cost'])} "
+        f"({span(plan['cost_lower'], plan['cost_upper'], money)}).",
+    )
+    return line_chart("Money spent", said, marks, from_zero=True)
+
+
+def _so_far_and_ahead(brief: Briefing, totals: np.ndarray, measure: str) -> Marks:
+    marks: Marks = [Line("So far", brief.progress.days, totals)]
+    if not brief.over:
+        plan, now = brief.summary["forecast"]["plan"], totals[-1]
+        days = [brief.progress.days[-1], brief.review.settings.end + timedelta(1)]
+        marks.append(Band("90% range", days, [now, plan[f"{measure}_lower"]], [now, plan[f"{measure}_upper"]]))
+        marks.append(Line("Forecast", days, [now, plan[measure]], dash="dashed"))
+    return marks
+
+
+def callback_yield(review: Source) -> Figure | None:
+    """The share of first, second, ... attempts in each mode that gave an interview."""
+    if not (rows := _well_tried(review)):
+        return None
+    best, worst = (pick(rows, key=lambda row: row["yield"]) for pick in (max, min))
+    said = f"The yield is highest at {_callback(best)} ({percent(best['yield'])})"
+    said += f" and lowest at {_callback(worst)} ({percent(worst['yield'])})." if worst is not best else "."
+    return _callback_bars("Attempts that gave an interview", said, rows, "yield")
+
+
+def callback_cost(review: Source) -> Figure | None:
+    """What an interview cost at each attempt, counting the attempts that failed."""
+    rows = _well_tried(review)
+    if not (priced := [row for row in rows if row["cost_per_interview"]]):
+        return None
+    cheap, dear = (pick(priced, key=lambda row: row["cost_per_interview"]) for pick in (min, max))
+    said = f"Counting the attempts that failed, an interview cost {money(cheap['cost_per_interview'])} at {_callback(cheap)}"
+    said += f" and {money(dear['cost_per_interview'])} at {_callback(dear)}." if dear is not cheap else "."
+    return _callback_bars("Cost of an interview, by attempt", said, rows, "cost_per_interview")
+
+
+def _well_tried(review: Source) -> list[dict[str, Any]]:
+    return [row for row in Briefing.of(review).callbacks if row["attempts"] >= effort.FEWEST_CALLS]
+
+
+def _callback(row: dict[str, Any]) -> str:
+    return f"{row['mode']} attempt {row['callback']}"
+
+
+def _callback_bars(title: str, said: str, rows: list[dict[str, Any]], key: str) -> Figure:
+    labels, values, modes = ([row[name] for row in rows] for name in ("callback", key, "mode"))
+    return bar_chart(title, said, labels, values, groups=modes, percent=key == "yield")
+
+
+def contact_times(review: Source) -> Figure | None:
+    """The share of interviewers' calls that reached someone, by weekday and hour."""
+    times = Briefing.of(review).times
+    if times is None or np.isnan(times.contact_rate).all():
+        return None
+    shown = np.flatnonzero(np.isfinite(times.contact_rate).any(0))
+    edges = [*effort.HOUR_BANDS, 24]
+    hours = [f"{edges[k]}\N{EN DASH}{edges[k + 1]}" for k in shown]
+    rates = times.contact_rate[:, shown]
+    best, worst = (np.unravel_index(pick(rates), rates.shape) for pick in (np.nanargmax, np.nanargmin))
+    said = sentences(
+        f"Most calls got through on {_DAYS[best[0]]} at {hours[best[1]]} h ({rough_percent(rates[best])}), and fewest "
+        f"on {_DAYS[worst[0]]} at {hours[worst[1]]} h ({rough_percent(rates[worst])}).",
+        f"Appointments are left out, and so are times with under {effort.FEWEST_CALLS} calls.",
+    )
+    return heat_chart("Calls that reached someone, by day and hour", said, [day[:3] for day in _DAYS], hours, rates)
+
+
+def groups_behind(review: Source) -> Figure | None:
+    """The groups whose shortfall does most to unbalance the respondents; if none is clear, the lowest rates."""
+    brief = Briefing.of(review)
+    groups = [row for row in brief.summary["groups"] if row["cases"] >= FEWEST_SHOWN and row["gap"] < 0]
+    if not (rows := brief.behind or sorted(groups, key=lambda row: row["partial"])[:6]) or not brief.overall_rate:
+        return None
+    rows = sorted(rows, key=lambda row: row["rate"])
+    rate, reach = np.array([[row["rate"], 1.96 * row["gap"] / row["z"]] for row in rows]).T
+    said = "Weighted response rates, with 95% intervals for the gap. "
+    said += "These groups are short among the respondents." if brief.behind else "These gaps could all be chance."
+    return interval_chart(
+        "The groups furthest behind",
+        said,
+        [group_name(row) for row in rows],
+        rate,
+        np.maximum(rate - reach, 0),
+        np.minimum(rate + reach, 1),
+        reference=(f"All cases: {rough_percent(brief.overall_rate)}", brief.overall_rate),
+        show=rough_percent,
+        percent=True,
+    )
+
+
+def estimate_over_time(review: Source, outcome: str) -> Figure | None:
+    """An outcome's estimate as the answers came in, with its interval and how far PABU and PABA reach."""
+    brief = Briefing.of(review)
+    if outcome not in brief.outcomes:
+        raise InputError(f"study.toml has no outcome {outcome!r}. {suggestion(outcome, brief.outcomes)}")
+    row, trend = brief.outcomes[outcome], brief.trends.get(outcome)
+    if trend is None or row["lower"] is None:
+        return None
+    binary, show, days = brief.review.settings.outcomes[outcome].kind == "binary", row["show"], trend.days
+    reach = trend.scaled_to((row["upper"] - row["lower"]) / 2)
+    lower, upper, worst = np.clip(
+        [trend.adjusted - reach, trend.adjusted + reach, trend.worst_case], *((0, 1) if binary else (-np.inf, np.inf))
+    )
+    risk = row["paba"] is not None and not row["weak"] and np.isfinite(worst[-1])
+    marks: Marks = [
+        Band("PABU", days, trend.respondent_mean, worst, "second", 0.13),
+        Band("PABA", days, trend.adjusted, worst, "second", 0.3),
+    ] * bool(risk)
+    marks += [
+        Band("95% interval", days, lower, upper),
+        Line("Unweighted", days, trend.unweighted, "quiet", "dotted"),
+        Line("Adjusted", days, trend.adjusted),
+        Point("Today's model", days[-1], row["estimate"], hollow=True),
+    ]
+    said = sentences(
+        f"Now {show(row['estimate'])} ({span(row['lower'], row['upper'], show)}).",
+        len(days) > 1
+        and f"On {short_day(days[0])}, from {whole(trend.answers[0])} answers, {show(trend.adjusted[0])}.",
+        f"If taking part hung on the answer alone, the truth would be near {show(worst[-1])}."
+        if risk
+        else "The frame says too little about it to draw a range for bias.",
+    )
+    return line_chart(outcome, said, marks, y_percent=binary, height=130)
+
+
+def subsampling(review: Source) -> Figure | None:
+    """The Elliott-Little curve: cost at equal precision against the share kept, from the best callback on."""
+    advice = Briefing.of(review).summary["callbacks"]
+    if not advice:
+        return None
+    curves, kept = np.array(advice["curve"]["efficiency"], float), np.array(advice["curve"]["fraction"])
+    modes = advice["curve"]["mode"]
+    # Where nothing pays, the curve from the middle of the protocol shows by how much.
+    start = advice["start"] or len(modes) // 2 + 1
+    curve = np.where(curves[start - 1] <= 1.6, curves[start - 1], np.nan)
+    marks: Marks = [Line("No subsample", [0, 1], [1, 1], "quiet", "dashed")]
+    marks.append(Line(f"From {callback_name(advice, start)}", kept, curve))
+    if advice["start"]:
+        marks.append(Point("Best", advice["fraction"], advice["efficiency"], "second"))
+        said = f"Keeping {rough_percent(advice['fraction'])} buys the same precision for {rough_percent(advice['saving'])} less."
+    else:
+        marks.append(Point("Best", 1.0, 1.0, "second"))
+        said = "Dropping cases would lose more in precision than it saved in money."
+    said += " This is Elliott and Little's curve for a whole survey run by the usual protocol."
+    title = "Cost of the same precision with a subsample"
+    return line_chart(
+        title, said, marks, x_label="Share of open cases kept", x_percent=True, y_percent=True, height=150
+    )
+
+
+def callback_name(advice: dict[str, Any], start: int) -> str:
+    modes = advice["curve"]["mode"][:start]
+    return f"{modes[-1]} attempt {modes.count(modes[-1])}"
+
+
+def error_against_money(review: Source) -> Figure | None:
+    """The expected error of the estimates, relative to the plan's, for each amount still to be spent."""
+    brief = Briefing.of(review)
+    if (found := frontier(brief.review.planned)) is None:
+        return None
+    forecast, spent = brief.summary["forecast"], brief.summary["spent"]
+    usual = forecast["carry_on"]["cost"] - spent, forecast["carry_on"]["error"] / forecast["plan"]["error"]
+    amounts = np.linspace(0, min(2 * max(found.planned_money, usual[0]), found.money[-1]), 60)
+    error = np.interp(amounts, found.money, found.error, left=np.nan)
+    marks = [
+        Line("Best use of the money", amounts, np.where(error <= 2, error, np.nan)),
+        Point("Carrying on as usual", *usual, "quiet", hollow=True),
+        Point("This plan", found.planned_money, 1.0, "second"),
+    ]
+    gain = 1 - np.interp(1.5 * found.planned_money, found.money, found.error)
+    said = sentences(
+        found.error_now < 2
+        and f"Stopping today would leave {rough_percent(found.error_now - 1)} more error than the plan.",
+        f"Spending half as much again as the plan's {money(found.planned_money)} would take "
+        f"{percent(gain) if gain > 0.0005 else 'nothing'} off it.",
+        "The curve does not allow for staff capacity, or for bias that the frame cannot show.",
+    )
+    title = "Expected error against money (plan = 100%)"
+    return line_chart(title, said, marks, x_label="Money still to spend", y_percent=True, height=150)
+
+
+def interviewers(review: Source, stage: str = "interview") -> Figure | None:
+    """Each interviewer's `contact` or `interview` rate after allowing for their cases, in the order of their names."""
+    titles = {"contact": "Attempts that reached someone", "interview": "Contacts that gave an interview"}
+    if stage not in titles:
+        raise InputError(f"Interviewers are not compared on {stage!r}. {suggestion(stage, titles)}")
+    if not (found := compare_interviewers(Briefing.of(review).review.hazard).get(stage)):
+        return None
+    rows, apart = found["rows"], sum(bool(row["differs"]) for row in found["rows"])
+    if many := len(rows) > _MOST_ROWS:
+        furthest = np.argsort([-abs(row["adjusted"] - found["team"]) for row in rows])[:_MOST_ROWS]
+        rows = [rows[k] for k in sorted(furthest)]
+    said = sentences(
+        "After allowing for each interviewer's cases, with 95% intervals.",
+        f"{counted(apart, 'interval misses', 'intervals miss')} the team's rate." if apart else "None stands apart.",
+        many and f"Shown are the {_MOST_ROWS} of {whole(len(found['rows']))} who are furthest from it.",
+    )
+    names, *values = ([row[key] for row in rows] for key in ("interviewer", "adjusted", "lower", "upper"))
+    team = f"Team: {rough_percent(found['team'])}", found["team"]
+    return interval_chart(titles[stage], said, names, *values, reference=team, show=rough_percent, percent=True)

@@ -1,0 +1,289 @@
+"""The statistician's part of the report: the analysis of nonresponse bias, the methods and the definitions."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from adaptive.indicators.composition import composition
+from adaptive.indicators.pattern_mixture import WEAK_RHO
+from adaptive.reports.briefing import FEWEST_SHOWN, Briefing, group_name
+from adaptive.reports.layout import Block, Bullets, Column, Facts, Section, Table
+from adaptive.reports.layout.wording import (
+    capital,
+    counted,
+    day,
+    fixed,
+    listed,
+    money,
+    percent,
+    points,
+    sentences,
+    signed,
+    span,
+    whole,
+)
+
+_ROLES = {
+    "both": "Response and answers: adjusting for it removes bias",
+    "response": "Response only: adjusting for it adds variance",
+    "outcome": "Answers only: adjusting for it adds precision",
+    "neither": "Neither",
+}
+_SOURCES = (
+    "American Association for Public Opinion Research (2023). Standard Definitions, 10th edition.",
+    "Andridge and Little (2011). Journal of Official Statistics 27(2): proxy pattern-mixture analysis.",
+    "Elliott, Little and Lewitzky (2000). Journal of the American Statistical Association 95: subsampling callbacks.",
+    "Little and An (2004). Statistica Sinica 14: penalised spline of propensity prediction.",
+    "Schouten, Cobben and Bethlehem (2009). Survey Methodology 35(1): the R-indicator.",
+)
+
+
+def bias_analysis(brief: Briefing) -> Section:
+    rates, rows = brief.summary["weighted_rates"], [row for row in brief.outcomes.values() if row["lower"] is not None]
+    said = (
+        f"The weighted response rate is {percent(rates['rr3'])} (RR3). A rate does not measure bias, which arises only "
+        "as far as nonrespondents would have answered differently. Their answers are not known, so what follows can "
+        "show bias and gauge the risk of it, but cannot show that there is none."
+    )
+    parts = [_composition(brief), _covariates(brief), _adjustment(rows), _selection(rows), _conclusion(brief, rows)]
+    return Section("Analysis of nonresponse bias", [said, *parts], "Bias")
+
+
+def _composition(brief: Briefing) -> Section | None:
+    found = composition(brief.review.snapshot, brief.review.settings, brief.review.hazard.eligibility)
+    if not (rows := [row | {"name": group_name(row)} for row in found if row["cases"] >= FEWEST_SHOWN]):
+        return None
+    before, after = (max(rows, key=lambda row: abs(row[key] - row["sample"])) for key in ("respondents", "weighted"))
+    said = (
+        f"The largest gap is in {before['name']}, which is {percent(before['sample'])} of the eligible sample and "
+        f"{percent(before['respondents'])} of the respondents. With the final weights the largest is "
+        f"{points(abs(after['weighted'] - after['sample']))}, in {after['name']}. The weights are built to close these "
+        "gaps, so their closing says nothing of traits that the frame lacks."
+    )
+    columns = [
+        Column("name", "Group"),
+        Column("sample", "Eligible sample", percent),
+        Column("respondents", "Respondents", percent),
+        Column("gap", "Gap", signed(points)),
+        Column("weighted", "With final weights", percent),
+    ]
+    return Section("Do the respondents resemble the sample?", [said, Table("Sample and respondents", columns, rows)])
+
+
+def _covariates(brief: Briefing) -> Section | None:
+    partials = (brief.summary["balance"] or {}).get("partials", {})
+    rows = [
+        {"name": name, "partial": partials.get(name), "role": _ROLES[found["predicts"]]}
+        for name, found in brief.summary["covariates"].items()
+    ]
+    columns = [
+        Column("name", "Covariate"),
+        Column("partial", "Partial R-indicator", _thousandths),
+        Column("role", "It predicts"),
+    ]
+    said = "A larger partial R-indicator means that response varies more with that covariate. "
+    said += "That biases an unadjusted mean only if the answers vary with it too."
+    return Section("Which differences matter?", [said, Table("Covariates", columns, rows)]) if rows else None
+
+
+def _adjustment(rows: list[dict[str, Any]]) -> Section | None:
+    if not rows:
+        return None
+    moved = [row["outcome"] for row in rows if row["se"] and abs(row["estimate"] - row["respondent_mean"]) > row["se"]]
+    apart = [
+        row["outcome"]
+        for row in rows
+        if not row["lower"] <= (row["design_estimate"] or row["estimate"]) <= row["upper"]
+    ]
+    said = sentences(
+        f"Adjustment moves {listed(moved)} by more than a standard error, so the respondents' own mean would mislead there."
+        if moved
+        else "Adjustment moves no estimate by more than a standard error.",
+        f"For {listed(apart)}, the design-based estimate lies outside the model's interval, so the result hangs on the method."
+        if apart
+        else "Each design-based estimate lies inside the model's interval.",
+    )
+    columns = [
+        Column("outcome", "Outcome"),
+        Column("respondent_mean", "Respondents' mean", "show"),
+        Column("estimate", "Model", "show"),
+        Column("se", "Standard error", "gap"),
+        Column("design_estimate", "Design-based", "show"),
+        Column(("design_lower", "design_upper"), "Its 95% interval", "show"),
+    ]
+    others = {
+        "frame_only": "Frame alone",
+        "callback_strata": "With callback strata",
+        "no_anchor": "No mode trusted",
+        "mode_effect": "Modes measure differently",
+    }
+    assumed = [columns[0], *(Column(key, label, "show") for key, label in others.items())]
+    note = "The model's estimate under each view of how early and late respondents, and the modes, differ."
+    tables = [
+        Table("Before and after adjustment", columns, rows),
+        Table("Under other assumptions", assumed, rows, note),
+    ]
+    return Section("How far does adjustment move the estimates?", [said, *tables])
+
+
+def _selection(rows: list[dict[str, Any]]) -> Section | None:
+    rows = [
+        row | {key: found["mean"] for key, found in row["pattern_mixture"].items()} | {"verdict": "Too weak to judge" if row["weak"] else "Usable"}
+        for row in rows
+        if row["pattern_mixture"]
+    ]  # fmt: skip
+    if not rows:
+        return None
+    name = Column("outcome", "Outcome")
+    means = {"0": "On the frame alone", "1": "On both equally", "inf": "On the answer alone"}
+    indices = [
+        Column("rho", "Rho", fixed),
+        Column("rho_cv", "Cross-validated", fixed),
+        Column("pabu", "PABU", "gap"),
+        Column(("pabu_lower", "pabu_upper"), "PABU, 95%", "gap"),
+        Column("paba", "PABA", "gap"),
+        Column(("paba_lower", "paba_upper"), "PABA, 95%", "gap"),
+        Column("verdict", "Proxy"),
+    ]
+    said = (
+        "The frame's best prediction of each outcome stands in for it among the nonrespondents. The first table gives "
+        "the mean if taking part depended on that prediction, on the answer, or on both; the data cannot say which. "
+        "Missing information is the share of the variance that is due to nonresponse, if response depends on the frame alone."
+    )
+    note = f"Rho is the prediction's correlation with the answers. Under {WEAK_RHO}, cross-validated, the indices mean little."
+    by_selection = [
+        name,
+        *(Column(key, label, "show") for key, label in means.items()),
+        Column("fmi", "Missing information", percent),
+    ]
+    tables = [
+        Table("Means by what response hangs on", by_selection, rows),
+        Table("Potential bias", [name, *indices], rows, note),
+    ]
+    return Section("What if taking part depends on the answers?", [said, *tables])
+
+
+def _conclusion(brief: Briefing, rows: list[dict[str, Any]]) -> Section:
+    lines = []
+    for row in rows:
+        said = f"{row['outcome']}: {row['show'](row['estimate'])} ({span(row['lower'], row['upper'], row['show'])})."
+        if row["paba"] is None or row["weak"]:
+            lines.append(f"{said} The frame predicts it too weakly for the remaining bias to be gauged.")
+        else:
+            size = "more" if row["paba"] > (row["upper"] - row["lower"]) / 2 else "less"
+            lines.append(
+                f"{said} If response hung on the answer alone, a bias of {row['gap'](row['paba'])} would remain, which is {size} than the margin of error."
+            )
+    none = "With no estimates, the bias of the answers cannot be gauged; only the respondents' make-up can be judged."
+    stopped = rows and rows[0]["stopped_share"] and (
+        f"{percent(rows[0]['stopped_share'])} of the sample was stopped by score. Only the model speaks for those cases."
+    )  # fmt: skip
+    return Section("Conclusion", [Bullets(lines) or none, stopped])
+
+
+def methods(brief: Briefing) -> Section:
+    parts = {"Sample": _sample(brief), "Fieldwork": _fieldwork(brief), "Response model": _response_model(brief)}
+    blocks: list[Block] = [Section(title, [text]) for title, text in parts.items()]
+    blocks += [Section("Estimation", _estimation(brief)), Section("References", [Bullets(_SOURCES)])]
+    return Section("Methods", blocks)
+
+
+def _sample(brief: Briefing) -> str:
+    snapshot, frame = brief.review.snapshot, brief.review.settings.frame
+    strata, clusters = (snapshot.records.cases[name].nunique() for name in ("stratum", "cluster"))
+    equal = not snapshot.size or np.ptp(snapshot.weight) == 0
+    return sentences(
+        f"The sample held {counted(snapshot.size, 'case')}.",
+        f"It was declared with {whole(strata)} strata ({frame.stratum})" if strata > 1 else "It was declared with no strata",
+        f"and {counted(clusters, 'cluster')}." if clusters else "and no clusters, so standard errors allow for no clustering.",
+        "All cases had the same base weight." if equal else f"Base weights ran from {fixed(snapshot.weight.min())} to {fixed(snapshot.weight.max())}.",
+        len(snapshot.records.covariates.columns) and f"The covariates were {listed(snapshot.records.covariates.columns, 100)}.",
+        frame.observed and f"Of these, {listed(frame.observed, 100)} became known only at a case's first attempt.",
+    )  # fmt: skip
+
+
+def _fieldwork(brief: Briefing) -> str:
+    settings, counts, snapshot = brief.review.settings, brief.summary["counts"], brief.review.snapshot
+    draws = snapshot.decisions[snapshot.decisions["kind"] == "draw"]
+    drawn = [
+        f"On {day(rows['day'].min().date())}, {whole(rows['chosen'].sum())} of {counted(len(rows), 'open case')} were kept in "
+        f"a random subsample, with known probabilities from {span(rows['probability'].min(), rows['probability'].max(), fixed)}."
+        for _, rows in draws.groupby("detail")
+    ]
+    stopped = (snapshot.stopped & ~snapshot.responded).sum()
+    return sentences(
+        f"The field period was {day(settings.start)} to {day(settings.end)}.",
+        f"{counted(counts['attempts'], 'call record')} led to {counted(counts['respondents'], 'interview')}, at a cost of {money(brief.summary['spent'])}.",
+        brief.modes and "By mode: " + listed((f"{row['mode']} {whole(row['interviews'])}" for row in brief.modes), 100) + ".",
+        *drawn or ["No subsample of nonrespondents was recorded."],
+        stopped and f"{counted(stopped, 'case was', 'cases were')} stopped by a model's score, which is not a random selection.",
+        f"The response rate was {percent(brief.summary['rates']['rr1'])} (AAPOR RR1, unweighted) and "
+        f"{percent(brief.summary['weighted_rates']['rr3'])} (RR3, weighted).",
+    )  # fmt: skip
+
+
+def _response_model(brief: Briefing) -> str:
+    settings = brief.review.settings
+    return sentences(
+        "The result of each attempt was modelled as a Bayesian discrete-time hazard in stages: ineligibility, contact, "
+        "then interview or refusal. Its predictors were the covariates, the mode, the calling window and the case's "
+        "call history, with random intercepts for any interviewers and clusters. The posterior is a Laplace approximation.",
+        settings.burst_minutes and f"Redials within {settings.burst_minutes:g} minutes counted as one attempt.",
+        settings.earlier_waves and f"{capital(counted(len(settings.earlier_waves), 'earlier wave'))} entered through a power prior.",
+    )  # fmt: skip
+
+
+def _estimation(brief: Briefing) -> list[Block]:
+    settings = brief.review.settings
+    if not brief.outcomes:
+        return ["No outcomes were supplied, so nothing was estimated."]
+    late = (
+        f"Answers were adjusted to the {settings.anchor_mode} mode for differences in measurement."
+        if settings.plan.mode_effect
+        else "A term for how readily each case responded in each mode was included under a spike-and-slab prior, so that "
+        "it counts only as far as the data support it."
+    )
+    return [
+        sentences(
+            "The estimand is each outcome's mean in the eligible population; an unresolved case counts by its modelled "
+            "chance of being eligible. The estimates are by penalised spline of propensity prediction: each outcome was "
+            "regressed on a spline of the logit response propensity, the covariates and the design, with a logistic form "
+            "for binary outcomes, and predicted for everyone who did not answer it.",
+            late,
+            len(settings.modes) > 1 and settings.anchor_mode and f"The {settings.anchor_mode} mode was assumed to recruit people whatever their answers.",
+            "The 95% intervals hold the sampling variance under the declared design and the uncertainty of the model. "
+            "They assume that, given these predictors, answers are missing at random.",
+        ),
+        "The design-based estimates weight respondents by the base weight, the inverse of any subsampling probability and "
+        "the inverse of a logistic response propensity, calibrated to the eligible sample's covariates. Their variance "
+        "is by linearisation, in two phases. Departures from missing at random were gauged by proxy pattern-mixture analysis.",
+    ]  # fmt: skip
+
+
+def definitions(brief: Briefing) -> Section:
+    settings, details = brief.review.settings, brief.summary["rate_details"]
+    prices = "; ".join(
+        f"{name}, {money(mode.attempt_cost)} an attempt and {money(mode.interview_cost)} more for an interview"
+        for name, mode in settings.modes.items()
+    )
+    terms = {
+        "Rates": "AAPOR Standard Definitions, 10th edition. An open case is classed as it would be if fieldwork ended today.",
+        "Classes": ", ".join(f"{name} = {whole(count)}" for name, count in details["counts"].items() if count) + ".",
+        "e": f"{fixed(details['e'], 3)}: cases of unknown eligibility are taken to be eligible as often as the others.",
+        "Partial interviews": "They count in RR2, RR4 and RR6. They are not respondents in the estimates.",
+        "Weighted rates": "By the base weight, times the inverse of the chance of being kept in any subsample.",
+        "Attempt": f"A call record. For yields and the models, redials within {settings.burst_minutes:g} minutes are one.",
+        "Cost": f"{'As the call records give it, else by' if settings.calls.cost else 'By'} mode: {prices}.",
+        "R-indicator": "1 less twice the standard deviation of the response propensities, adjusted for sampling noise. "
+        "It reflects only the covariates named in the study.",
+        "Error": "The expected root mean squared error of the key estimates, in their standard deviations, if the model holds.",
+        "Ranges": "Forecasts have 90% ranges, and estimates 95% intervals.",
+        "Disclosure": f"No case is named, and no figure rests on fewer than {FEWEST_SHOWN} respondents' answers.",
+    }
+    return Section("Definitions", [Facts(terms)])
+
+
+def _thousandths(value: float) -> str:
+    return fixed(value, 3)

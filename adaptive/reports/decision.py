@@ -1,0 +1,190 @@
+"""The decision that is asked for, and the advice behind it. Each gives its cost, its gain and how sure we are."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from adaptive.reports.briefing import Briefing
+from adaptive.reports.charts import callback_name
+from adaptive.reports.layout import Block, Bullets, Callout, Column, Command, Details, Facts, Row, Section, Table
+from adaptive.reports.layout.wording import (
+    chance,
+    counted,
+    listed,
+    money,
+    percent,
+    rough_percent,
+    sentences,
+    signed,
+    span,
+    whole,
+)
+from adaptive.review.stakes import given_up, luck
+
+
+def decision(brief: Briefing, form: Block = None) -> Callout:
+    """`form` takes the place of the command that approves."""
+    if brief.over:
+        said = "The closing report holds the analysis of nonresponse bias and the methods."
+        return Callout("Nothing is left to decide", [said, Command(brief.command("report"))])
+    asked = proposed(brief)
+    approval = brief.stored.approval if brief.stored else "none"
+    if not asked:
+        said = "The review proposes no subsample and no new stop, so today's list can go out as it is."
+        return Callout(
+            "Nothing needs your approval today",
+            [said, Command(brief.command("lists")), approval == "none" and form],
+            "good",
+        )
+    what = listed(asked)
+    parts = (
+        list(asked.values()) if len(asked) == 1 else [Section(f"To {name}", [facts]) for name, facts in asked.items()]
+    )
+    if approval == "all":
+        return Callout(f"Approved: {what}", [*parts, "To take it back:", Command(brief.command("undo"))], "good")
+    said = (
+        "Part of this is approved. To approve the rest:"
+        if approval == "part"
+        else "Nothing changes for these cases until you approve:"
+    )
+    return Callout(f"Your decision: {what}?", [*parts, said, form or Command(brief.command("approve"))])
+
+
+def proposed(brief: Briefing) -> dict[str, Facts]:
+    """By what is proposed, in words."""
+    rows = brief.review.proposals
+    kind, chosen, case = rows["kind"].to_numpy(object), rows["chosen"].to_numpy(), rows["case"].to_numpy()
+    asked = {}
+    if len(dropped := case[(kind == "draw") & ~chosen]):
+        kept = f"{whole((kind == 'draw').sum() - len(dropped))} of {counted((kind == 'draw').sum(), 'open case')}"
+        why = "The draw is random, so the kept cases can be weighted up for the others."
+        asked[f"keep a random {kept}"] = _giving_up(brief, dropped, why)
+    if len(stopped := case[kind == "stop"]):
+        why = "The stop is not random, so only the model will speak for them."
+        asked[f"stop work on {counted(len(stopped), 'case')}"] = _giving_up(brief, stopped, why)
+    if len(resumed := case[kind == "resume"]):
+        asked[f"take up {counted(len(resumed), 'stopped case')} again"] = _taking_on(brief, resumed)
+    return asked
+
+
+def _giving_up(brief: Briefing, cases: np.ndarray, why: str) -> Facts:
+    lost, ahead = given_up(brief.review.planned, cases), brief.summary["stopping"]
+    price = (
+        ahead["interviews"]
+        and f"The cases that stay in the plan cost {money(ahead['cost'] / ahead['interviews'])} an interview."
+    )
+    return Facts(
+        {
+            "Gain": sentences(f"Frees about {money(lost['cost'])}, the cost of working them to the limit.", price),
+            "Cost": f"About {counted(lost['interviews'], 'interview')} given up. {why}",
+            "How sure": f"Nine times in ten, {span(lost['lower'], lost['upper'], whole)} of them would have been "
+            "interviewed, if the model has their chances right.",
+        }
+    )
+
+
+def _taking_on(brief: Briefing, cases: np.ndarray) -> Facts:
+    planned = brief.review.planned
+    outlook, rows = planned.situation.outlook(planned.plan), np.isin(planned.situation.case, cases)
+    won = luck(outlook.interviews[rows].sum(1))
+    return Facts(
+        {
+            "Gain": f"About {counted(won['interviews'], 'interview')}.",
+            "Cost": f"About {money(outlook.cost[rows].sum())}.",
+            "How sure": f"Nine times in ten, {span(won['lower'], won['upper'], whole)} interviews.",
+        }
+    )
+
+
+def advice(brief: Briefing) -> list[Block]:
+    if brief.over:
+        return []
+    moved = brief.summary["reallocation"] or {}
+    tables = [_moves(name, moved.get(f"by_{name}", ())) for name in ("mode", "stratum", "interviewer")]
+    return [
+        Row([_plan(brief), _stopping(brief), _phase(brief), _subsampling(brief)]),
+        Details("Where the plan moves effort", [Bullets(moved.get("moves", ())), *tables]),
+    ]
+
+
+def _plan(brief: Briefing) -> Section | None:
+    if not (moved := brief.summary["reallocation"]):
+        return None
+    plan, error, more = brief.summary["forecast"]["plan"], moved["error_change"], moved["interviews"]
+    reach = plan["interviews_upper"] - plan["interviews"]
+    facts = {
+        "Gain": f"{percent(abs(error))} {'more' if error > 0 else 'less'} error and {whole(abs(more))} "
+        f"{'fewer' if round(more) < 0 else 'more'} interviews than carrying on with the usual protocol.",
+        "Cost": f"{money(abs(round(moved['cost'])))} {'less' if moved['cost'] < 0 else 'more'} than carrying on.",
+        "How sure": f"The final count is uncertain by about {whole(reach)} either way. The change in error is the "
+        "model's own estimate; only a control group can confirm it.",
+    }
+    return Section("Follow the plan", [Facts(facts)])
+
+
+def _stopping(brief: Briefing) -> Section:
+    found, plan = brief.summary["stopping"], brief.summary["forecast"]["plan"]
+    done, moves = brief.summary["counts"]["respondents"], found["outcomes"]
+    title = "Keep fieldwork going" if found["advice"] == "continue" else "Consider ending fieldwork"
+    if not found["cost"] and not found["interviews"]:
+        return Section(title, [found["message"]])
+    sure = f"Nine times in ten, {span(plan['interviews_lower'] - done, plan['interviews_upper'] - done, whole)} more interviews."
+    gain = f"Going on brings about {counted(found['interviews'], 'more interview')}."
+    if name := max(moves, key=lambda name: moves[name]["move_in_se"], default=None):
+        gain += f" It may move {name} by about {brief.outcomes[name]['gap'](moves[name]['move'])}."
+        sure += (
+            f" The chance is {chance(moves[name]['probability'])} that {name} moves by more than "
+            f"{brief.review.settings.plan.stop_below:g} standard errors."
+        )
+    return Section(
+        title, [Facts({"Gain": gain, "Cost": f"Going on costs about {money(found['cost'])}.", "How sure": sure})]
+    )
+
+
+def _phase(brief: Briefing) -> Section | None:
+    if not (found := brief.summary["phase"]):
+        return None
+    changing = found["advice"] == "change"
+    row = next(row for row in found["modes"] if row["mode"] == found["next" if changing else "current"])
+    total = next((each for each in brief.modes if each["mode"] == row["mode"]), {"attempts": 0})
+    ahead = next(
+        (each for each in (brief.summary["reallocation"] or {}).get("by_mode", ()) if each["name"] == row["mode"]), None
+    )
+    facts = {
+        "Why": found["message"],
+        "Gain": ahead and f"About {counted(ahead['interviews'], 'interview')} by {row['mode']}.",
+        "Cost": row["cost_per_interview"] and f"About {money(row['cost_per_interview'])} an interview.",
+        "How sure": f"This rests on {counted(total['attempts'], 'attempt')} by {row['mode']} so far."
+        if total["attempts"]
+        else f"Not very: there has been no attempt by {row['mode']} yet.",
+    }
+    title = f"Move on from {found['current']} to {found['next']}" if changing else f"Stay with {found['current']}"
+    return Section(title, [Facts(facts)])
+
+
+def _subsampling(brief: Briefing) -> Section | None:
+    found = brief.summary["callbacks"]
+    if not found or not brief.summary["counts"]["respondents"]:
+        return None
+    if not found["start"]:
+        said = (
+            f"Late attempts are not dear enough for it. The chance that it would pay is {chance(found['probability'])}."
+        )
+        return Section("A fixed subsample would not pay", [said])
+    facts = {
+        "Gain": f"Keeping {rough_percent(found['fraction'])} of the open cases from {callback_name(found, found['start'])} "
+        f"buys the same precision for {rough_percent(found['saving'])} less.",
+        "Cost": "It needs a larger starting sample, so it is advice for the next wave, or for a study with a reserve.",
+        "How sure": f"The chance that it pays is {chance(found['probability'])}.",
+    }
+    return Section("By design, subsample the late attempts", [Facts(facts)])
+
+
+def _moves(name: str, rows: list[dict[str, Any]]) -> Table:
+    columns = [Column("name", name.capitalize()), Column("cases", "Cases", whole)]
+    for key, show in {"attempts": whole, "interviews": whole, "cost": whole}.items():
+        columns += [Column(key, key.capitalize(), show), Column(f"{key}_change", f"Change in {key}", signed(show))]
+    note = "From today to the end. Changes are against carrying on with the usual protocol."
+    return Table(f"Plan by {name}", columns, rows if len(rows) > 1 else [], note)

@@ -1,0 +1,148 @@
+"""Why a case has its action, and from which facts. Its answers are never shown."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import date
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from adaptive.dispositions import NAMES
+from adaptive.errors import InputError
+from adaptive.fieldwork.attempts import day_number
+from adaptive.models.predictors import CONTACT, INTERVIEW
+from adaptive.reports.fieldwork import standing_name
+from adaptive.reports.layout.wording import capital, counted, day, money, rough_percent, sentences, whole
+from adaptive.reports.work_lists import rows_of
+from adaptive.review import Review
+from adaptive.weighting.covariates import grouping
+
+if TYPE_CHECKING:
+    from adaptive.study import Study
+
+
+@dataclass(frozen=True)
+class Explanation:
+    case_id: str
+    as_of: date
+    status: str
+    action: dict[str, Any] | None  # its row of the review's actions; None for a finished case
+    headline: str
+    facts: dict[str, list[str]]  # sentences under headings
+
+    def __str__(self) -> str:
+        lines = [f"Case {self.case_id}, on the morning of {day(self.as_of)}", "", self.headline]
+        for heading, said in self.facts.items():
+            lines += ["", heading, *(f"  {line}" for line in said)]
+        return "\n".join(lines)
+
+    __repr__ = __str__
+
+
+def explain(study: Study, case_id: str) -> Explanation:
+    """Explain a case's action in the latest review."""
+    stored, review, case_id = study.stored_review(), study.recall(), str(case_id).strip()
+    found = np.flatnonzero(review.snapshot.records.cases["case_id"] == case_id)
+    if not len(found):
+        raise InputError(f"The latest review has no case {case_id!r}. Ids must match the frame's exactly.")
+    case, status = int(found[0]), NAMES[review.snapshot.status[found[0]]]
+    advised, current = (_row(table, case_id) for table in (stored.actions, study.current_actions(stored)))
+    facts = {
+        "For now": _for_now(advised, current),
+        "What it is expected to bring": _prospects(review, case, advised) if advised else [],
+        "Its calls": _calls(review, case),
+        "Its groups, and how they respond": _groups(review, case),
+        "Decisions that concern it": _decisions(review, case),
+    }
+    finished = f"No action: work on it is over ({standing_name(status).lower()})."
+    headline = _action(advised) if advised else finished
+    return Explanation(case_id, review.as_of, status, advised, headline, {k: said for k, said in facts.items() if said})
+
+
+def _row(actions: pd.DataFrame, case_id: str) -> dict[str, Any] | None:
+    return next(iter(rows_of(actions[actions["case_id"] == case_id])), None)
+
+
+def _action(row: dict[str, Any]) -> str:
+    how = (
+        {"mode": " by {}", "window": ", in the {} window", "interviewer": " ({})"} if row["action"] == "attempt" else {}
+    )
+    return f"{capital(row['action'])}{''.join(form.format(row[key]) for key, form in how.items() if row[key])}. {row['reason']}"
+
+
+def _for_now(advised: dict[str, Any] | None, current: dict[str, Any] | None) -> list[str]:
+    return [_action(current)] if advised and current and advised["action"] != current["action"] else []
+
+
+def _prospects(review: Review, case: int, row: dict[str, Any]) -> list[str]:
+    situation, modes = review.planned.situation, list(review.settings.modes)
+    at, worth = int(np.searchsorted(situation.case, case)), row["worth"]
+    lines = [
+        row["action"] == "attempt" and row["chance_today"] is not None
+        and f"Today: a {rough_percent(row['chance_today'])} chance of an interview, at an expected cost of "
+        f"{money(row['cost_today'])}. It ranks {whole(row['rank'])} of {whole(review.summary['actions']['attempt'])}.",
+        row["attempts_planned"]
+        and f"To the end: up to {counted(row['attempts_planned'], 'attempt')}, a {rough_percent(row['chance_by_end'])} "
+        f"chance, and an expected cost of {money(row['cost_by_end'])}.",
+        worth and f"Its interview is worth {money(worth)} to the study's aim; a typical open case's is worth "
+        f"{money(review.actions['worth'].median())}. Attempts are planned while they cost less than they add.",
+    ]  # fmt: skip
+    for mode, name in enumerate(modes):
+        chance, cost = (part[mode, 1, at] for part in (situation.prospects.interviews, situation.prospects.cost))
+        if situation.most[at, mode] and chance > 0:
+            lines.append(
+                f"Next attempt by {name}: a {chance:.1%} chance, or {money(float(cost / chance))} for each interview."
+            )
+        elif not review.planned.limits.most[at, mode]:
+            lines.append(f"No attempt by {name} is open to it ({whole(situation.tries[at, mode])} made).")
+    return [line for line in [*lines, _windows(review, case, row)] if line]
+
+
+def _windows(review: Review, case: int, row: dict[str, Any]) -> str:
+    settings, hazard = review.settings, review.hazard
+    if not row["window"] or len(settings.windows) < 2:
+        return ""
+    same, windows = np.ones(len(settings.windows), int), np.arange(len(settings.windows))
+    mode = list(settings.modes).index(row["mode"])
+    history = hazard.evidence.ledger.next(same * case, same * mode, windows, day_number(review.as_of))
+    chances = hazard.chances(same * case, history)
+    each = (f"{name} {rough_percent(p)}" for name, p in zip(settings.windows, chances[CONTACT][:, 0], strict=True))
+    agrees = chances[INTERVIEW][list(settings.windows).index(row["window"]), 0]
+    return f"Chance of reaching someone: {', '.join(each)}. Once reached, of an interview: {rough_percent(agrees)}."
+
+
+def _calls(review: Review, case: int) -> list[str]:
+    calls, modes = review.snapshot.records.calls, list(review.settings.modes)
+    return [
+        sentences(
+            f"{call['time']:%Y-%m-%d %H:%M}" if call["time"] else f"{call['day']:%Y-%m-%d}",
+            f" {modes[call['mode']]}: {NAMES[call['result']].replace('_', ' ')}",
+            call["appointment"] and f"for {call['appointment']:%Y-%m-%d %H:%M}",
+            call["interviewer"] and f"({call['interviewer']})",
+        )
+        for call in rows_of(calls[calls["case"] == case])
+    ] or ["None yet."]
+
+
+def _groups(review: Review, case: int) -> list[str]:
+    rates, lines = {(row["covariate"], row["group"]): row for row in review.summary["groups"]}, []
+    for name, values in review.snapshot.records.covariates.items():
+        groups = grouping(values)
+        label = groups.labels[groups.code[case]]
+        if (row := rates.get((name, label))) and review.summary["counts"]["respondents"]:
+            against = f"{rough_percent(row['rate'])}, against {rough_percent(row['rate'] - row['gap'])} overall"
+            lines.append(f"{name} {label}: {against}{' (behind)' * (row['z'] < -2)}")
+    return lines
+
+
+def _decisions(review: Review, case: int) -> list[str]:
+    lines = []
+    for state, table in {"Decided": review.snapshot.decisions, "Proposed": review.proposals}.items():
+        for row in rows_of(table[table["case"] == case]):
+            what = " ".join(filter(None, [row["kind"], row["detail"]]))
+            if row["probability"] is not None:
+                what += f", {'chosen' if row['chosen'] else 'not chosen'} at a probability of {row['probability']:.2f}"
+            lines.append(sentences(f"{state} on {day(row['day'].date())}: {what}.", row["reason"]))
+    return lines

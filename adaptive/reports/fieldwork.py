@@ -1,0 +1,185 @@
+"""Sections on the records and the work: trust, sample accounting, progress, effort and what is left."""
+
+from __future__ import annotations
+
+from datetime import timedelta
+
+import numpy as np
+
+from adaptive.indicators.effort import days_silent
+from adaptive.reports import charts
+from adaptive.reports.briefing import Briefing
+from adaptive.reports.layout import Block, Bullets, Callout, Column, Details, Row, Section, Table, Tile, Tiles
+from adaptive.reports.layout.wording import counted, day, fixed, listed, money, percent, rough_percent, sentences, whole
+from adaptive.review.accounting import accounting, left_to_do
+
+_QUIET = 3  # days without a record, which is more than a weekend
+_GONE = 14  # days, after which an interviewer is taken to have left
+
+_STANDINGS = {
+    "interview": "Interviewed",
+    "partial": "Partly interviewed",
+    "refusal": "Refused",
+    "opt_out": "Opted out",
+    "unable": "Unable to take part",
+    "ineligible": "Not eligible",
+    "bad_address": "Bad address or number",
+    "noncontact": "Not reached",
+    "contact": "Reached, no interview yet",
+    "appointment": "Appointment made",
+    "unknown": "Tried, result not known",
+    "untouched": "Not tried yet",
+    "dropped": "Left out of a random subsample",
+    "stopped": "Stopped by an approved decision",
+    "reserve": "Not released",
+}
+_RATES = {
+    "rr1": ("Response (RR1)", "Interviews, of all cases not known to be ineligible"),
+    "rr2": ("Response (RR2)", "RR1, counting partial interviews"),
+    "rr3": ("Response (RR3)", "RR1, less the unresolved cases that are likely to be ineligible"),
+    "rr4": ("Response (RR4)", "RR3, counting partial interviews"),
+    "rr5": ("Response (RR5)", "Interviews, of the cases known to be eligible"),
+    "rr6": ("Response (RR6)", "RR5, counting partial interviews"),
+    "con1": ("Contact (CON1)", "Cases where someone was reached"),
+    "coop1": ("Cooperation (COOP1)", "Interviews, of the cases reached"),
+    "ref1": ("Refusal (REF1)", "Cases that refused or opted out"),
+}
+
+
+def standing_name(standing: str) -> str:
+    return _STANDINGS[standing]
+
+
+def stale_warning(brief: Briefing) -> Callout | None:
+    """Late records make all the rest doubtful, so this goes at the top."""
+    calls, as_of = brief.review.snapshot.records.calls, brief.review.as_of
+    latest = calls["day"].max().date() if len(calls) else brief.review.settings.start - timedelta(1)
+    if brief.over or (quiet := (as_of - latest).days - 1) < _QUIET:
+        return None
+    said = (
+        "If fieldwork went on, the export is behind: bring it up to date and review again before you act on this page."
+    )
+    return Callout(f"No call has been recorded for {quiet:,} days", [said], "warning")
+
+
+def trust(brief: Briefing) -> Section:
+    review, calls = brief.review, brief.review.snapshot.records.calls
+    zone = f"{review.settings.timezone} time" if review.settings.timezone else "local time"
+    doubts = [*review.snapshot.records.notices, _silent_interviewers(brief), _changed_past(brief)]
+    others = [notice for notice in review.notices if notice not in doubts]
+    cutoff = sentences(
+        f"This review uses the records dated up to {day(review.as_of - timedelta(1))}, {zone}.",
+        f"The latest call is from {day(calls['day'].max().date())}." if len(calls) else "There are no calls yet.",
+        "Some things in the records need a look:" if any(doubts) else "The checks found nothing amiss in the records.",
+    )
+    cautions = others and Section("Cautions about the results", [Bullets(others)])
+    return Section("Can I trust it?", [cutoff, Bullets(doubts), cautions], "Data")
+
+
+def _silent_interviewers(brief: Briefing) -> str:
+    actions, silent = brief.review.actions, days_silent(brief.review.hazard.evidence.attempts, brief.review.as_of)
+    busy = set(actions["interviewer"][actions["action"] == "attempt"].unique())
+    team = min(silent.values(), default=0)
+    late = [f"{name} ({days} days)" for name, days in silent.items() if name in busy and team + _QUIET <= days <= _GONE]
+    if not late:
+        return ""
+    return f"Nothing has come in lately from {listed(late)}, who had cases to work. Check that they have synchronised."
+
+
+def _changed_past(brief: Briefing) -> str:
+    if not (before := brief.previous):
+        return ""
+    then = (brief.review.snapshot.records.calls["day"].to_numpy() < np.datetime64(before.as_of)).sum()
+    if not (more := then - before.summary["counts"]["attempts"]):
+        return ""
+    return (
+        f"The days before {day(before.as_of)} now hold {counted(abs(more), 'call')} {'more' if more > 0 else 'fewer'} "
+        "than that morning's review saw. Records came late or were corrected, and every figure here allows for it."
+    )
+
+
+def sample(brief: Briefing) -> Section:
+    cases, found = brief.summary["counts"]["cases"], accounting(brief.review)
+    tables, counts = [], {name: sum(standings.values()) for name, standings in found.items()}
+    titles = {"final": "Cases that are finished", "open": "Cases left unresolved" if brief.over else "Cases still open"}
+    for name, standings in found.items():
+        rows = [{"name": _STANDINGS[key], "cases": count, "share": count / cases} for key, count in standings.items()]
+        columns = [Column("name", "Status"), Column("cases", "Cases", whole), Column("share", "Of the sample", percent)]
+        total = {"name": "Total", "cases": counts[name], "share": counts[name] / max(cases, 1)}
+        tables.append(Table(titles[name], columns, rows, total=total))
+    said = f"Of {counted(cases, 'case')}, {counted(counts['final'], 'is', 'are')} finished and "
+    said += (
+        f"{counted(counts['open'], 'is', 'are')} {'unresolved' if brief.over else 'open'}. Each case is counted once."
+    )
+    return Section("Where the sample stands", [said, Row(tables)], "Sample")
+
+
+def rates(brief: Briefing, keys: tuple[str, ...] = tuple(_RATES)) -> Table:
+    summary = brief.summary
+    rows = [
+        {"name": _RATES[key][0], "meaning": _RATES[key][1], "rate": summary["rates"][key], "weighted": summary["weighted_rates"][key]}
+        for key in keys
+    ]  # fmt: skip
+    columns = [Column("name", "Rate"), Column("rate", "Unweighted", percent), Column("weighted", "Weighted", percent)]
+    note = "AAPOR's rates, as if fieldwork ended today. Stopped and dropped cases stay in the unweighted denominators."
+    return Table("Outcome rates", [*columns, Column("meaning", "What it counts")], rows, note)
+
+
+def outlook(brief: Briefing) -> str:
+    if brief.over:
+        return f"The response rate ended at {percent(brief.summary['rates']['rr1'])} (AAPOR RR1)."
+    plan, usual = (brief.summary["forecast"][name] for name in ("plan", "carry_on"))
+    return (
+        f"With the plan, fieldwork should end at about {counted(plan['interviews'], 'interview')}, which is "
+        f"{rough_percent(plan['response_rate'])} of the cases thought to be eligible. Carrying on with the usual "
+        f"protocol would give about {whole(usual['interviews'])}, or {rough_percent(usual['response_rate'])}."
+    )
+
+
+def effort(brief: Briefing) -> Section:
+    counts, spent, times = brief.summary["counts"], brief.summary["spent"], brief.times
+    if not counts["attempts"]:
+        return Section("Effort and cost", ["No attempts have been recorded yet."], "Effort")
+    done = counts["respondents"]
+    tiles = [
+        Tile("Attempts", whole(counts["attempts"]), f"{fixed(counts['attempts'] / done, 1)} for each interview" if done else ""),
+        done and Tile("Cost per interview", money(spent / done), "failed attempts included"),
+        times and times.hours and Tile("Interviewer hours", whole(times.hours), "first to last call of each day"),
+        times and Tile("Evening calls", rough_percent(times.evening_share), "on weekdays, from 17:00"),
+        times and Tile("Weekend calls", rough_percent(times.weekend_share), "of interviewers' calls"),
+    ]  # fmt: skip
+    returns = [
+        Column("attempts", "Attempts", whole),
+        Column("interviews", "Interviews", whole),
+        Column("yield", "Yield", percent),
+        Column("cost", "Cost", money),
+        Column("cost_per_interview", "Per interview", money),
+    ]
+    blocks = [
+        "What the work has cost so far, and where it paid. Rising costs at later attempts are the sign to change mode or stop.",
+        Tiles(tiles),
+        Row([charts.callback_yield(brief), charts.callback_cost(brief), charts.contact_times(brief), charts.spending(brief)]),
+        Table("Effort by mode", [Column("mode", "Mode"), *returns], brief.modes, "Redials within minutes count as one attempt here."),
+        Details("Each attempt in figures", [Table("Effort by attempt", [Column("mode", "Mode"), Column("callback", "Attempt"), *returns], brief.callbacks)]),
+    ]  # fmt: skip
+    return Section("Effort and cost", blocks, "Effort")
+
+
+def what_is_left(brief: Briefing) -> Section:
+    left, blocks = left_to_do(brief.review), list[Block]()
+    if brief.over or not left["open"]:
+        blocks.append("Nothing: fieldwork is over." if brief.over else "Nothing: every case is finished.")
+    else:
+        blocks.append(
+            f"The plan has further attempts for {whole(left['planned'])} of the {counted(left['open'], 'open case')}. "
+            "The others are held in case money is left, or are to be stopped."
+        )
+        tiles = [
+            Tile("Interviews to come", whole(left["interviews"]), f"from about {counted(left['attempts'], 'attempt')}"),
+            Tile("Money to go", money(left["cost"]), f"{money(left['cost'] / max(left['interviews'], 1e-9))} an interview" * bool(left["planned"])),
+            Tile("Owed an attempt", whole(left["owed"]), "appointments, or short of the minimum"),
+            Tile("No attempts left", whole(left["exhausted"]), "at the limit in every mode"),
+            left["past_cap"] and Tile("Past the limit", whole(left["past_cap"]), "tried more often than allowed"),
+        ]  # fmt: skip
+        blocks += [Tiles(tiles), Row([charts.error_against_money(brief), charts.subsampling(brief)])]
+    return Section("What is left", blocks, "What is left")

@@ -1,0 +1,129 @@
+"""What a reader sees first: a few sentences and a few figures."""
+
+from __future__ import annotations
+
+from adaptive.reports.briefing import Briefing, group_name
+from adaptive.reports.layout import Tile, Tiles
+from adaptive.reports.layout.wording import (
+    counted,
+    fixed,
+    listed,
+    money,
+    percent,
+    rough_percent,
+    sentences,
+    short_day,
+    span,
+    whole,
+)
+
+IN_DANGER = ("at_risk", "short", "out_of_reach")
+_OVERSPENT = 1.02  # of the budget; a forecast closer than this is put right by the next days' plans
+
+
+def course(brief: Briefing) -> str:
+    """Whether the survey is on course."""
+    summary, end = brief.summary, short_day(brief.review.settings.end)
+    done, plan, budget = summary["counts"]["respondents"], summary["forecast"]["plan"], summary["budget"]
+    if brief.over:
+        cost = f"at a cost of {money(summary['spent'])}" + (f" against a budget of {money(budget)}" if budget else "")
+        return sentences(f"Fieldwork ended with {counted(done, 'interview')}, {cost}.", _targets(brief))
+    if budget is None:
+        cost = f"for {money(plan['cost'])} in all"
+    elif plan["cost"] > _OVERSPENT * budget:
+        cost = f"but {money(plan['cost'] - budget)} over the budget"
+    else:
+        cost = "on budget" if plan["cost"] * _OVERSPENT > budget else f"{money(budget - plan['cost'])} under the budget"
+    if not summary["counts"]["attempts"] and not done:
+        return (
+            f"No calls are in yet. On starting assumptions alone, expect "
+            f"{span(plan['interviews_lower'], plan['interviews_upper'], whole)} interviews by {end}."
+        )
+    heading = f"heading for about {counted(plan['interviews'], 'interview')} by {end}, {cost}"
+    return sentences(_targets(brief), f"Fieldwork is {heading}; {counted(done, 'is', 'are')} in.")
+
+
+def _targets(brief: Briefing) -> str:
+    judged = [row for row in brief.summary["targets"] if row["status"] != "unknown"]
+    missed = [row["label"] for row in judged if row["status"] in IN_DANGER]
+    if not judged:
+        return ""
+    if not missed:
+        return "Every target was met." if brief.over else "The survey is on course for every target."
+    verbs = ("was missed", "were missed") if brief.over else ("is in danger", "are in danger")
+    which = "The target" if len(judged) == 1 else f"{whole(len(missed))} of {whole(len(judged))} targets"
+    return f"{which} {verbs[len(missed) > 1]} ({'; '.join(missed[:2])}{'; and more' * (len(missed) > 2)})."
+
+
+def balance(brief: Briefing) -> str:
+    if not brief.summary["counts"]["respondents"]:
+        return "Balance and the risk of bias can be judged once interviews come in."
+    if not brief.summary["groups"]:
+        return "Balance cannot be judged, because study.toml names no covariates."
+    if not brief.behind:
+        return "No group in the frame is clearly behind the others."
+    worst = brief.behind[0]
+    return (
+        f"Response is uneven. The gap that matters most is in \N{LEFT DOUBLE QUOTATION MARK}{group_name(worst)}"
+        f"\N{RIGHT DOUBLE QUOTATION MARK}, at {rough_percent(worst['rate'])} against {rough_percent(brief.overall_rate)} overall."
+    )
+
+
+def risk(brief: Briefing) -> str:
+    if not brief.outcomes:
+        return "There are no key outcomes to watch, so balance is the only sign of bias."
+    if not (estimated := [row for row in brief.outcomes.values() if row["se"]]):
+        return "There are too few answers for an estimate yet." * bool(brief.summary["counts"]["respondents"])
+    judged = [row for row in estimated if row["paba"] is not None and not row["weak"]]
+    if not judged:
+        names = listed([row["outcome"] for row in estimated], 3)
+        return f"The frame says too little about {names} for nonresponse bias to be either shown or ruled out."
+    row = max(judged, key=lambda row: row["paba"] / row["se"])
+    which = f"{row['outcome']}, estimated at {row['show'](row['estimate'])}"
+    lead = f"The clearest risk of bias is to {which}" if len(estimated) > 1 else f"The key outcome is {which}"
+    return f"{lead}: it could be off by {row['gap'](row['paba'])} if taking part depends on the answer itself."
+
+
+def work(brief: Briefing) -> str:
+    """What to do today."""
+    summary, today = brief.summary, brief.summary["today"]
+    if brief.over:
+        return ""
+    if not summary["actions"]["attempt"]:
+        reasons = brief.review.actions["reason"]
+        return sentences("No attempts are planned today.", len(reasons) and f"Most often: {reasons.mode().iloc[0]}")
+    modes = {mode: count for mode, count in today["modes"].items() if count}
+    how = listed(f"{whole(count)} by {mode}" if len(modes) > 1 else f"by {mode}" for mode, count in modes.items())
+    return (
+        f"Today, attempt {counted(summary['actions']['attempt'], 'case')}{f' ({how})' * (len(today['modes']) > 1)}. "
+        f"That should cost about {money(today['cost'])} and bring about {counted(today['interviews'], 'interview')}."
+    )
+
+
+def figures(brief: Briefing) -> Tiles:
+    summary, plan, found = brief.summary, brief.summary["forecast"]["plan"], brief.summary["balance"]
+    done, budget, rate = summary["counts"]["respondents"], summary["budget"], summary["rates"]["rr1"]
+    expected = (
+        f"from {counted(summary['counts']['cases'], 'case')}"
+        if brief.over
+        else f"of {whole(plan['interviews'])} expected"
+    )
+    return Tiles(
+        [
+            Tile("Interviews", whole(done), expected, None if brief.over else done / max(plan["interviews"], 1)),
+            Tile("Response rate", percent(rate), "of cases not ruled out (AAPOR RR1)", None if brief.over else rate),
+            Tile(
+                "Spent",
+                money(summary["spent"]),
+                f"of a budget of {money(budget)}" if budget else "no budget is set",
+                summary["spent"] / budget if budget and not brief.over else None,
+            ),
+            found
+            and Tile(
+                "Balance (R-indicator)",
+                fixed(found["value"]),
+                "1 is even response across groups",
+                None if brief.over else max(found["value"], 0),
+            ),
+        ]
+    )

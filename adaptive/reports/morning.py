@@ -1,0 +1,122 @@
+"""The morning page: is the survey on course, what to do today, and why."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from markupsafe import Markup
+
+from adaptive.reports import charts, fieldwork, headlines, quality
+from adaptive.reports.briefing import Briefing
+from adaptive.reports.decision import advice, decision
+from adaptive.reports.layout import Column, Command, Details, Page, Row, Section, Table
+from adaptive.reports.layout.wording import capital, counted, day, listed, percent, rough_percent, sentences, whole
+from adaptive.reports.trail import interventions
+from adaptive.reports.work_lists import WorkLists, rows_of
+from adaptive.review import Review
+from adaptive.review.follow_through import follow_through
+
+if TYPE_CHECKING:
+    from adaptive.study import Study
+
+_LISTED = 300  # cases on the page
+
+
+def write_review_page(study: Study, review: Review) -> Path:
+    """Write out/review.html."""
+    return morning_page(Briefing(review, study)).write(study.out / "review.html")
+
+
+def review_html(study: Study | None, review: Review, *, form: Markup | None = None) -> str:
+    """The page as text. `form` is trusted HTML that stands in the place of the command that approves."""
+    return morning_page(Briefing(review, study), form).html()
+
+
+def morning_page(brief: Briefing, form: Markup | None = None) -> Page:
+    as_of = brief.review.as_of
+    opening = [headlines.course(brief), headlines.work(brief), headlines.balance(brief), headlines.risk(brief)]
+    rates = fieldwork.rates(brief, ("rr1", "rr3", "con1", "coop1", "ref1"))
+    progress = [fieldwork.outlook(brief), *quality.targets(brief), rates, *quality.earlier_waves(brief)]
+    blocks = [
+        fieldwork.stale_warning(brief),
+        decision(brief, form),
+        headlines.figures(brief),
+        Row([charts.interviews(brief), charts.groups_behind(brief)]),
+        fieldwork.trust(brief),
+        fieldwork.sample(brief),
+        Section("Progress against plan", progress, "Progress"),
+        fieldwork.effort(brief),
+        fieldwork.what_is_left(brief),
+        quality.balance(brief),
+        quality.estimates(brief),
+        _today(brief),
+        _yesterday(brief),
+    ]
+    subtitle = f"{as_of:%A} {day(as_of)} \N{MIDDLE DOT} {brief.when}"
+    return Page(brief.summary["name"], "Morning review", subtitle, opening, blocks, brief.footer)
+
+
+def _today(brief: Briefing) -> Section:
+    actions, counts = brief.review.actions, brief.summary["actions"]
+    if brief.over or not len(actions):
+        return Section("Today's work", ["Nothing is planned."], "Today")
+    lists = WorkLists(actions, brief.previous_actions, brief.review.settings)
+    tally = actions.groupby(["action", "reason"], observed=True).size().rename("cases").reset_index()
+    reasons = rows_of(tally.sort_values(["action", "cases"], ascending=[True, False]))
+    columns = [Column("rank", "Rank", whole), Column("case_id", "Case"), Column("list", "List"), Column("mode", "Mode")]
+    columns += [Column("window", "When"), Column("chance_today", "Chance", rough_percent), Column("change", "Change")]
+    first = f"The first {_LISTED} cases to attempt" if len(lists.today) > _LISTED else "The cases to attempt"
+    cases = Table(
+        "Cases to attempt",
+        [*columns, Column("reason", "Why")],
+        rows_of(lists.today[:_LISTED]),
+        "Chance is that of an interview today. actions.csv, beside this page, has every open case.",
+    )
+    blocks = [
+        f"With the review approved, attempt {counted(counts['attempt'], 'case')}, hold {whole(counts['hold'])} for "
+        f"another day and leave {whole(counts['stop'])} alone.",
+        Table("Actions and their reasons", [Column("action", "Action"), Column("cases", "Cases", whole), Column("reason", "Why")], reasons),
+        *advice(brief),
+        Section(
+            "Who does what",
+            [
+                lists.overview(),
+                Details(first, [cases]),
+                "To print each interviewer's list, or to see why a case has its action:",
+                Command(brief.command("lists")),
+                Command(brief.command("explain", "CASE")),
+            ],
+        ),
+    ]  # fmt: skip
+    return Section("Today's work", blocks, "Today")
+
+
+def _yesterday(brief: Briefing) -> Section:
+    before, given, recent = brief.previous, brief.previous_actions, interventions(brief)[-10:]
+    log = Table("Recent decisions", [Column("day", "Day"), Column("what", "What"), Column("why", "Why")], recent)
+    if before is None or given is None:
+        return Section(
+            "Yesterday's decisions", ["This is the first review, so there are none to follow up.", log], "Yesterday"
+        )
+    state = {"none": "was not approved", "part": "was approved in part", "all": "was approved"}[before.approval]
+    pushes = [event for event in brief.events if event["kind"] == "push" and event["review"] == before.number]
+    sent = [f"{whole(count)} {what}" for event in pushes[-1:] for what, count in event["counts"].items() if count]
+    rows = follow_through(given, before.as_of, brief.review.snapshot, brief.review.settings)
+    attempts = next((row for row in rows if row["action"] == "attempt"), None)
+    said = sentences(
+        f"The review of {day(before.as_of)} {state if before.proposed else 'needed no approval'}.",
+        sent and f"Its changes for {pushes[-1]['system']}: {listed(sent)}. Sent means that the server accepted them; "
+        "only the calls show that they reached a device.",
+        attempts and f"Of the cases to attempt, {rough_percent(attempts['share'])} have since been tried in the mode advised.",
+        "The models follow the calls really made, whatever was advised.",
+    )  # fmt: skip
+    columns = [
+        Column("action", "Advice"),
+        Column("cases", "Cases", whole),
+        Column("worked", "Tried since", whole),
+        Column("share", "Advice followed", percent),
+        Column("interviews", "Interviewed since", whole),
+    ]
+    table = Table("What became of the advice", columns, [row | {"action": capital(row["action"])} for row in rows])
+    return Section("Yesterday's decisions", [said, table, log], "Yesterday")

@@ -1,0 +1,164 @@
+"""Sections on what the survey will deliver: targets, balance, estimates and earlier waves."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from adaptive.reports import charts
+from adaptive.reports.briefing import CHARTED, FEWEST_SHOWN, Briefing, group_name
+from adaptive.reports.headlines import IN_DANGER
+from adaptive.reports.layout import Block, Column, Details, Facts, Row, Section, Table
+from adaptive.reports.layout.wording import (
+    capital,
+    chance,
+    counted,
+    fixed,
+    listed,
+    number,
+    percent,
+    points,
+    sentences,
+    signed,
+    span,
+    whole,
+)
+
+_STATUS = {
+    "met": "Met",
+    "on_course": "On course",
+    "at_risk": "At risk",
+    "short": "Short: needs more money",
+    "out_of_reach": "Out of reach",
+    "unknown": "Too early to say",
+}
+
+
+def targets(brief: Briefing) -> list[Block]:
+    shown = {"interviews": whole, "half_width": number, "response_rate": percent, "cv": percent}
+    rows = [
+        row
+        | {"label": capital(row["label"]), "show": shown[row["measure"]]}
+        | {"verdict": "Missed" if brief.over and row["status"] in IN_DANGER else _STATUS[row["status"]]}
+        for row in sorted(brief.summary["targets"], key=lambda row: row["status"] not in IN_DANGER)
+    ]
+    columns = [Column("label", "Target"), Column("target", "Wanted", "show"), Column("now", "Reached", "show")]
+    note = ""
+    if not brief.over:
+        columns += [Column("expected", "Expected", "show"), Column("carry_on", "Carrying on", "show")]
+        columns.append(Column("probability", "Chance", chance))
+        note = "Expected is at the end of fieldwork under the plan, and the chance is that of reaching the target then."
+    areas = [{"outcome": name} | found for name, found in (brief.summary.get("areas") or {}).items()]
+    states = [Column(key, capital(key.replace("_", " ")), whole) for key in ("met", "on_course", "short")]
+    return [
+        Table("Targets", [*columns, Column("verdict", "Verdict")], rows, note),
+        Table("Areas by their precision target", [Column("outcome", "Outcome"), *states], areas, "Areas that are short need more interviews than the plan will bring them."),
+    ]  # fmt: skip
+
+
+def balance(brief: Briefing, *, chart: bool = False) -> Section:
+    found, forecast = brief.summary["balance"], brief.summary["forecast"]
+    if not found:
+        return Section(
+            "Balance", ["Balance can be measured once there are respondents, nonrespondents and covariates."]
+        )
+    said = sentences(
+        f"The R-indicator is {fixed(found['value'])} (95% interval {span(found['lower'], found['upper'], fixed)}).",
+        "It would be 1 if every group in the frame were equally likely to respond; the lower it is, the more the "
+        "estimates lean on adjustment.",
+        found["cv"] is not None
+        and f"It flatters a survey with few interviews, so also watch the chances of responding vary less: their "
+        f"coefficient of variation is {fixed(found['cv'])}, and 0 is even.",
+    )
+    plan, usual = (forecast[name].get("r_indicator") for name in ("plan", "carry_on"))
+    ahead = (
+        f"The R-indicator should end near {fixed(plan)} with the plan, and near {fixed(usual)} by carrying on as usual."
+    )
+    both = [name for name, row in brief.summary["covariates"].items() if row["predicts"] == "both"]
+    matter = both and f"Gaps in {listed(both)} matter most, because the answers differ by them too."
+    rows = [
+        row | {"name": group_name(row), "verdict": "Behind" if row["z"] < -2 else "Ahead" if row["z"] > 2 else "Within chance"}
+        for row in brief.summary["groups"]
+        if row["cases"] >= FEWEST_SHOWN
+    ]  # fmt: skip
+    columns = [
+        Column("name", "Group"),
+        Column("cases", "Cases", whole),
+        Column("respondents", "Interviews", whole),
+        Column("rate", "Response rate", percent),
+        Column("gap", "Gap to all", signed(points)),
+        Column("verdict", "Verdict"),
+    ]
+    note = f"Rates are weighted, and leave out ineligible cases. Groups of under {FEWEST_SHOWN} cases are not shown."
+    words = [said, sentences(brief.over or ahead, matter)]
+    table = Table("Response by group", columns, rows, note)
+    return Section(
+        "Balance", [*words, chart and charts.groups_behind(brief), Details("Every group's response rate", [table])]
+    )
+
+
+def estimates(brief: Briefing) -> Section:
+    title, rows = "Key estimates", [row | _risk(row) for row in brief.outcomes.values()]
+    if not rows:
+        said = (
+            "This study has no responses file or no [outcomes], so there are no estimates. The plan aims for balance."
+        )
+        return Section(title, [said], "Estimates")
+    if all(row["estimate"] is None for row in rows):
+        return Section(
+            title, [f"An estimate needs at least {FEWEST_SHOWN} answers, and none has that many yet."], "Estimates"
+        )
+    columns = [
+        Column("outcome", "Outcome"),
+        Column("answers", "Answers", whole),
+        Column("unweighted_mean", "Unweighted", "show"),
+        Column("estimate", "Estimate", "show"),
+        Column(("lower", "upper"), "95% interval", "show"),
+        Column(("sensitivity_lower", "sensitivity_upper"), "Other assumptions", "show"),
+        Column("pabu", "PABU", "gap"),
+        Column("paba", "PABA", "gap"),
+    ]
+    weak = [row["outcome"] for row in rows if row["weak"]]
+    note = (
+        weak and f"The frame predicts {listed(weak)} too weakly for PABU and PABA. Bias there is unknown, not absent."
+    )
+    terms = {
+        "Estimate": "The answers so far, with a prediction for everyone who has not answered.",
+        "Other assumptions": "How far the interval stretches under other reasonable views of the nonrespondents.",
+        "PABU, PABA": "How far the respondents' mean (PABU) and the adjusted one (PABA) would be off if taking part "
+        "depended on the answer alone. It is a harsh case, not a forecast.",
+    }
+    drawn = [figure for name in brief.outcomes if (figure := charts.estimate_over_time(brief, name))]
+    blocks = [
+        "A line that has levelled off means that more of the same fieldwork is unlikely to change the estimate. "
+        "It does not rule out bias." * bool(drawn),
+        Table("Estimates", columns, rows, note or ""),
+        Facts(terms),
+        Row(drawn[:CHARTED]),
+        Details(f"Charts of {counted(len(drawn) - CHARTED, 'more outcome')}", [Row(drawn[CHARTED:])]),
+    ]
+    return Section(title, blocks, "Estimates")
+
+
+def _risk(row: dict[str, Any]) -> dict[str, Any]:
+    return {"pabu": None, "paba": None} if row["weak"] else {}
+
+
+def earlier_waves(brief: Briefing) -> list[Block]:
+    rows = [
+        rate | {"wave": wave["study"], "name": capital(name), "verdict": _against(rate)}
+        for wave in brief.summary.get("rates_in_earlier_waves") or ()
+        for name, rate in wave["rates"].items()
+    ]
+    columns = [
+        Column("name", "Rate"),
+        Column("wave", "Earlier wave"),
+        Column("now", "This wave", percent),
+        Column("earlier", "Then, on the same day", percent),
+        Column("earlier_final", "Then, at the end", percent),
+        Column("verdict", "This wave is"),
+    ]
+    return [Table("Beside the earlier wave", columns, rows, "Waves are compared after as many days of fieldwork.")]
+
+
+def _against(rate: dict[str, float]) -> str:
+    return "Much the same" if rate["alike"] >= 0.2 else "Higher" if rate["now"] > rate["earlier"] else "Lower"

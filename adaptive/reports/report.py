@@ -1,0 +1,192 @@
+"""The manager's report: weekly during fieldwork, and with the bias analysis and methods once it is over.
+
+It is meant to be passed on, so it names no case and shows no figure that rests on under five answers.
+"""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from adaptive.reports import charts, closing, fieldwork, headlines, quality
+from adaptive.reports.briefing import Briefing
+from adaptive.reports.decision import advice, proposed
+from adaptive.reports.layout import Block, Column, Details, Page, Row, Section, Table
+from adaptive.reports.layout.wording import capital, counted, day, listed, money, percent, sentences, span, whole
+from adaptive.reports.trail import interventions, without_ids
+from adaptive.review.interviewers import compare_interviewers
+
+if TYPE_CHECKING:
+    from adaptive.study import Study
+
+
+def write_report(study: Study, *, closing: bool | None = None) -> Path:
+    """Write out/report.html as of the latest review, and its tables as out/report.xlsx.
+
+    `closing` adds the bias analysis and the methods; by default, once fieldwork is over.
+    """
+    brief = Briefing(study.recall(), study)
+    page = report_page(brief, final=brief.over if closing is None else closing)
+    written = page.write(study.out / "report.html")
+    page.write_workbook(study.out / "report.xlsx")
+    return written
+
+
+def report_page(brief: Briefing, *, final: bool) -> Page:
+    opening = [headlines.course(brief), _last_week(brief), headlines.balance(brief), headlines.risk(brief)]
+    progress = [
+        fieldwork.outlook(brief),
+        *quality.targets(brief),
+        fieldwork.rates(brief),
+        *quality.earlier_waves(brief),
+    ]
+    blocks = [
+        fieldwork.stale_warning(brief),
+        headlines.figures(brief),
+        Row([charts.interviews(brief), charts.groups_behind(brief)]),
+        Section("Targets and response", [*progress, _cautions(brief)], "Targets"),
+        _budget(brief),
+        _next_step(brief),
+        fieldwork.sample(brief),
+        fieldwork.effort(brief),
+        quality.balance(brief),
+        quality.estimates(brief),
+        _areas(brief),
+        _interviewers(brief),
+        _log(brief),
+        final and closing.bias_analysis(brief),
+        final and closing.methods(brief),
+        closing.definitions(brief),
+    ]
+    subtitle = f"As of {day(brief.review.as_of)} \N{MIDDLE DOT} {brief.when}"
+    return Page(
+        brief.summary["name"],
+        "Closing report" if final else "Fieldwork report",
+        subtitle,
+        opening,
+        blocks,
+        brief.footer,
+    )
+
+
+def _last_week(brief: Briefing) -> str:
+    done, cost = brief.progress.interviews, brief.progress.cost
+    if brief.over or len(done) < 8:
+        return ""
+    said = f"The last seven days brought {counted(done[-1] - done[-8], 'interview')} for {money(cost[-1] - cost[-8])}"
+    if len(done) >= 15:
+        said += f", against {whole(done[-8] - done[-15])} for {money(cost[-8] - cost[-15])} in the seven before"
+    return said + "."
+
+
+def _cautions(brief: Briefing) -> str:
+    """The notices themselves name cases."""
+    count = len(brief.review.snapshot.records.notices)
+    return bool(count) * f"The checks on the records raised {counted(count, 'notice')}: see the morning review."
+
+
+def _budget(brief: Briefing) -> Section:
+    past, rows = brief.progress, []
+    for start in range(0, len(past.days) - 1, 7):
+        end = min(start + 7, len(past.days) - 1)
+        row = {
+            name: getattr(past, name)[end] - getattr(past, name)[start] for name in ("attempts", "interviews", "cost")
+        }
+        each = row["cost"] / row["interviews"] if row["interviews"] else None
+        rows.append(
+            row | {"week": past.days[start].isoformat(), "days": end - start, "each": each, "total": past.cost[end]}
+        )
+    columns = [
+        Column("week", "Week from"),
+        Column("days", "Days", whole),
+        Column("attempts", "Attempts", whole),
+        Column("interviews", "Interviews", whole),
+        Column("cost", "Cost", money),
+        Column("each", "Per interview", money),
+        Column("total", "Spent by then", money),
+    ]
+    summary, plan = brief.summary, brief.summary["forecast"]["plan"]
+    share = f", which is {percent(summary['spent'] / summary['budget'], 0)} of the budget" if summary["budget"] else ""
+    said = sentences(
+        f"{money(summary['spent'])} has been spent{share}.",
+        brief.over or f"The plan takes that to about {money(plan['cost'])} (nine times in ten, "
+        f"{span(plan['cost_lower'], plan['cost_upper'], money)}).",
+        not brief.over and summary["budget"] and "Each morning's plan is made afresh for the money that is then left.",
+    )  # fmt: skip
+    weeks = Table("Week by week", columns, [row for row in rows if row["attempts"] or row["interviews"]])
+    return Section("Budget", [said, weeks])
+
+
+def _next_step(brief: Briefing) -> Section | None:
+    if brief.over:
+        return None
+    approved = brief.stored and brief.stored.approved
+    asked = [
+        Section(f"{'Approved' if approved else 'Proposed'}: {name}", [facts]) for name, facts in proposed(brief).items()
+    ]
+    curves = Row([charts.error_against_money(brief), charts.subsampling(brief)])
+    return Section("The next step", [*asked, *advice(brief), curves], "Next step")
+
+
+def _areas(brief: Briefing) -> Block:
+    if not (brief.review.settings.areas and brief.study):
+        return None
+    from adaptive.reports.areas import areas_section
+
+    return areas_section(brief.review.snapshot, brief.review.settings, brief.study.folder, brief.summary.get("areas"))
+
+
+def _interviewers(brief: Briefing) -> Section | None:
+    if not (compared := compare_interviewers(brief.review.hazard)):
+        return None
+    names = {"contact": ("Contact", "Attempts"), "interview": ("Cooperation", "Contacts")}
+    blocks: list[Block] = [
+        "A raw rate mostly reflects the cases, modes and times that an interviewer was given. These rates allow for all "
+        "three, and are pulled towards the team's where the evidence is thin. They are not a ranking: only an interval "
+        "that misses the team's rate says anything, and where one interviewer alone works an area, the two cannot be "
+        "told apart."
+    ]
+    tables = []
+    for stage, found in compared.items():
+        title, trials = names[stage]
+        apart = {
+            side: [row["interviewer"] for row in found["rows"] if row["differs"] == side] for side in ("below", "above")
+        }
+        verdicts = [f"Clearly {side} it: {listed(who)}." for side, who in apart.items() if who]
+        blocks.append(
+            sentences(
+                f"{title}: the team's rate is {percent(found['team'])}.",
+                *verdicts or ["Nobody differs clearly from it."],
+            )
+        )
+        columns = [
+            Column("interviewer", "Interviewer"),
+            Column("trials", trials, whole),
+            Column("observed", "Raw rate", percent),
+            Column("adjusted", "Allowing for cases", percent),
+            Column(("lower", "upper"), "95% interval", percent),
+            Column("verdict", "Against the team"),
+        ]
+        rows = [row | {"verdict": capital(row["differs"] or "no clear difference")} for row in found["rows"]]
+        tables.append(Table(f"{title} by interviewer", columns, rows))
+    drawn = Row([charts.interviewers(brief, stage) for stage in compared])
+    return Section("Interviewers", [*blocks, drawn, Details("Every interviewer in figures", tables)])
+
+
+def _log(brief: Briefing) -> Section:
+    ids = brief.review.snapshot.records.cases["case_id"]
+    rows = [
+        row | {key: without_ids(row[key], ids) for key in ("where", "why")[: 1 + row["typed"]] if row[key]}
+        for row in interventions(brief)
+    ]
+    columns = [
+        Column("day", "Day"),
+        Column("what", "What"),
+        Column("where", "Group"),
+        Column("why", "Trigger or reason"),
+    ]
+    said = "Every approved subsample or stop and every override, with the figures of that morning or the reason given."
+    table = Table("Interventions", [*columns, Column("user", "By")], rows)
+    return Section(
+        "Log of interventions", [said, table] if rows else ["Nothing has been approved or overridden."], "Log"
+    )

@@ -1,0 +1,188 @@
+"""Each interviewer's cases for the day, as CSV and as a page to print."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from adaptive.reports.layout import Block, Column, Link, Page, Section, Table
+from adaptive.reports.layout.wording import counted, day, rough_percent, sentences, short_day, whole
+from adaptive.review.follow_through import CHANGES, changes, positions
+from adaptive.settings import Settings
+from adaptive.store.outputs import write_csv
+
+if TYPE_CHECKING:
+    from adaptive.study import Study
+
+FOLDER = "work_lists"
+_PAGE_ROWS = 5000  # which keeps a page under 3 MB
+_REMOVED = "off the list"
+_SINCE = {"new": "New", "changed": "New mode, time or owner", "removed": "Taken off"}
+_COLUMNS = [
+    Column("order", "Order", whole),
+    Column("case_id", "Case"),
+    Column("mode", "Mode"),
+    Column("window", "When"),
+    Column("attempts_made", "Tried", whole),
+    Column("chance_today", "Chance", rough_percent),
+    Column("change", "Change"),
+    Column("reason", "Why"),
+]
+
+
+@dataclass(frozen=True)
+class WorkLists:
+    """`actions` and `before` are tables of actions: today's, and those of the last day reviewed."""
+
+    actions: pd.DataFrame
+    before: pd.DataFrame | None
+    settings: Settings
+
+    @cached_property
+    def _listed_before(self) -> pd.DataFrame | None:
+        return None if self.before is None else self._attempts(self.before)
+
+    @cached_property
+    def today(self) -> pd.DataFrame:
+        """The attempts, with the `list` that each is on and its `change`."""
+        attempts = self._attempts(self.actions)
+        return attempts.assign(change=changes(attempts, self._listed_before))
+
+    @cached_property
+    def removed(self) -> pd.DataFrame:
+        """Open cases that were on a list and are no longer on that one. Finished cases need no mention."""
+        if (before := self._listed_before) is None:
+            return self.today[:0]
+        place = positions(before["case_id"], self.actions["case_id"])
+        now = self.actions.iloc[place[place >= 0]]
+        was = before["list"].array[place >= 0]
+        gone = np.asarray(now["action"] != "attempt")
+        moved = ~gone & (np.asarray(self._lists(now)) != np.asarray(was))
+        reason = now["reason"].astype("str").mask(moved, "Moved to another list.")
+        left = now.assign(
+            list=was, change=_REMOVED, reason=reason, action=now["action"].astype("str").mask(moved, "hold")
+        )
+        return left[gone | moved].assign(mode=None, window=None, chance_today=np.nan)
+
+    def overview(self) -> Table:
+        today = self.today
+        sums = {"cases": 1, "interviews": today["chance_today"], "cost": today["cost_today"]}
+        sums |= {"new": today["change"] == "new", "changed": today["change"].isin(CHANGES[2:])}
+        totals = pd.DataFrame(sums, today.index).groupby(today["list"], observed=True).sum()
+        totals.index = totals.index.astype("str")
+        columns = [Column("list", "List"), Column("cases", "Cases", whole)]
+        columns += [Column("interviews", "Interviews expected", _tenths), Column("cost", "Cost expected", whole)]
+        if self.before is not None:
+            removed = self.removed["list"].astype("str").value_counts().rename("removed")
+            totals = totals.join(removed, how="outer").fillna(0)
+            columns += [Column(key, label, whole) for key, label in _SINCE.items()]
+        rows = totals.rename_axis("list").sort_index().reset_index().to_dict("records")
+        total = totals.sum().to_dict() | {"list": "Total"} if len(rows) > 1 else None
+        return Table("Lists", columns, rows, total=total)
+
+    def _attempts(self, actions: pd.DataFrame) -> pd.DataFrame:
+        attempts = actions[actions["action"] == "attempt"]
+        return attempts.assign(list=self._lists(attempts))
+
+    def _lists(self, actions: pd.DataFrame) -> pd.Categorical:
+        """The interviewer's; invitations and cases that nobody has go on lists of their own."""
+        who, mode = actions["interviewer"].array, actions["mode"].array
+        names = [*map(str, who.categories), "(no interviewer)", *(f"(by {name})" for name in mode.categories)]
+        unled = [
+            name in self.settings.modes and not self.settings.modes[name].interviewer_led for name in mode.categories
+        ]
+        own = who.codes.astype(np.intp) % (len(who.categories) + 1)
+        code = np.where(np.append(unled, False)[mode.codes], len(who.categories) + 1 + mode.codes.astype(np.intp), own)
+        place, distinct = pd.factorize(np.array(names))
+        return pd.Categorical.from_codes(place[code], distinct)
+
+
+def _tenths(value: float) -> str:
+    return f"{value:,.1f}"
+
+
+def rows_of(table: pd.DataFrame) -> list[dict[str, Any]]:
+    return table.astype(object).where(table.notna(), None).to_dict("records")  # type: ignore[return-value]
+
+
+def write_work_lists(study: Study) -> Path:
+    """Write what goes to interviewers now into out/work_lists, in place of any earlier lists. Gives the page."""
+    stored, folder = study.stored_review(), study.out / FOLDER
+    previous = max(
+        (each for each in study.reviews() if each.as_of < stored.as_of),
+        key=lambda each: (each.as_of, each.number),
+        default=None,
+    )
+    lists = WorkLists(study.current_actions(stored), previous and study.current_actions(previous), study.settings)
+    today = lists.today.assign(order=lists.today.groupby("list", observed=True).cumcount() + 1)
+    keys = ["list", "action", *(str(column.key) for column in _COLUMNS)]
+    everything = pd.concat([today[keys], lists.removed.reindex(columns=keys)], ignore_index=True)
+    everything = everything.astype(
+        {
+            "order": "Int64",
+            "list": "str",
+            "mode": "str",
+            "window": "str",
+            "change": "str",
+            "reason": "str",
+            "action": "str",
+        }
+    )
+    everything.insert(0, "day", stored.as_of.isoformat())
+
+    def page(blocks: list[Block], opening: list[str]) -> Page:
+        subtitle = f"{stored.as_of:%A} {day(stored.as_of)}"
+        return Page(study.settings.name, "Work lists", subtitle, opening, blocks, f"From review {stored.number}.")
+
+    written, blocks, stems = set(), list[Block](), set[str]()
+    for name, rows in everything.groupby("list", sort=True):
+        stem = _file_stem(str(name), stems)
+        written.add(write_csv(folder / f"{stem}.csv", rows.drop(columns="list")))
+        sheet = _sheet(str(name), rows, short_day(stored.as_of))
+        if len(everything) > _PAGE_ROWS:
+            written.add(page([sheet], []).write(folder / f"{stem}.html"))
+        blocks.append(Link(str(name), f"{stem}.html") if len(everything) > _PAGE_ROWS else sheet)
+    said = sentences(
+        f"{counted(len(today), 'case is', 'cases are')} to be attempted.",
+        stored.proposed and not stored.approved and "Proposals that have not been approved are not applied.",
+        previous and f"Changes are since {day(previous.as_of)}.",
+    )
+    written.add(index := page([lists.overview(), *blocks], [said]).write(folder / "index.html"))
+    for stale in {*folder.glob("list-*.csv"), *folder.glob("list-*.html")} - written:
+        stale.unlink()
+    return index
+
+
+def refresh_work_lists(study: Study) -> None:
+    """Lists that have been asked for once must never lag behind a review or a decision."""
+    if (study.out / FOLDER).is_dir() and study.latest_review():
+        write_work_lists(study)
+
+
+def _sheet(name: str, rows: pd.DataFrame, when: str) -> Section:
+    listed = rows_of(rows[:_PAGE_ROWS])
+    work = [row for row in listed if row["change"] != _REMOVED]
+    note = sentences(
+        "Chance is that of an interview today.", len(rows) > _PAGE_ROWS and "The CSV file has the whole list."
+    )
+    removed = [row for row in listed if row["change"] == _REMOVED]
+    blocks = [
+        Table(f"To attempt on {when}: {counted(len(work), 'case')}", _COLUMNS, work, note, most=_PAGE_ROWS),
+        Table("Taken off this list: do not attempt", [Column("case_id", "Case"), Column("reason", "Why")], removed, most=_PAGE_ROWS),
+    ]  # fmt: skip
+    return Section(name, blocks, own_sheet=True)
+
+
+def _file_stem(name: str, taken: set[str]) -> str:
+    """A name that every file system accepts and tells apart from the others."""
+    stem = base = "list-" + "-".join(re.findall(r"\w+", name))[:50]
+    while stem.casefold() in taken:
+        stem = f"{base}-{len(taken)}" if stem == base else stem + "x"
+    taken.add(stem.casefold())
+    return stem

@@ -1,0 +1,87 @@
+"""What money would buy: the expected error at each level of spending, and what is given up with a set of cases."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields, replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from adaptive.review.planning import Planned
+from policies import Situation, carry_on
+from policies.error import LeastError
+from policies.menu import Menu
+
+_MOST_CASES = 6000  # relative errors need no more
+_PRICES = 18
+_Z90 = 1.645
+_Rows = TypeVar("_Rows")
+
+
+@dataclass(frozen=True)
+class Frontier:
+    """Errors are relative to the plan's. The staff's capacity is not allowed for."""
+
+    money: np.ndarray  # still to spend, rising from the least that is owed
+    error: np.ndarray
+    planned_money: float
+    error_now: float  # if fieldwork stopped today
+
+
+def frontier(planned: Planned) -> Frontier | None:
+    """Lower the price of money step by step, and give each case its best attempts at each. None if no work is left."""
+    whole = planned.situation
+    outlook = whole.outlook(planned.plan)
+    if not outlook.interviews.any():
+        return None
+    chosen = np.zeros(len(whole.sample.weight), bool)
+    chosen[np.random.default_rng(0).permutation(len(chosen))[:_MOST_CASES]] = True
+    rows = np.flatnonzero(chosen[whole.case])
+    situation, planned_cost = _part(whole, chosen, rows), outlook.cost.sum(1)
+    if not outlook.interviews[rows].any():
+        return None
+    scale = planned_cost.sum() / planned_cost[rows].sum() if planned_cost[rows].any() else 1.0
+
+    aim, menu = LeastError(situation.sample), Menu.of(situation)
+    eventual = situation.eventual(outlook.interviews[rows].sum(1))
+    value, loss = aim.value(eventual)[situation.case], aim.loss(eventual)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        even = menu.cost / (menu.interviews * value[:, None])
+    if not len(even := even[np.isfinite(even) & (even > 0)]):
+        return None
+    low, high = np.quantile(even[:: 1 + len(even) // 20_000], [0.002, 0.98])
+    points = []
+    for worth in (0.0, *np.geomspace(low, 2 * high, _PRICES)):
+        interviews, cost = menu.expected(menu.choose(worth * value))
+        points.append((scale * cost.sum(), aim.loss(situation.eventual(interviews)) / loss))
+    money, relative = np.array(points).T
+    now = aim.loss(situation.eventual(np.zeros(len(rows)))) / loss
+    return Frontier(money, np.sqrt(relative), float(planned_cost.sum()), float(np.sqrt(now)))
+
+
+def _part(situation: Situation, chosen: np.ndarray, rows: np.ndarray) -> Situation:
+    sample, prospects = _taken(situation.sample, chosen), situation.prospects
+    return replace(
+        _taken(situation, np.isin(np.arange(len(situation.case)), rows)),
+        sample=replace(sample, weight=sample.weight / sample.weight.sum()),
+        case=(np.cumsum(chosen) - 1)[situation.case[rows]],
+        prospects=type(prospects)(*(getattr(prospects, field.name)[..., rows] for field in fields(prospects))),
+    )
+
+
+def _taken(table: _Rows, keep: np.ndarray) -> _Rows:
+    by_case = {k: v for k, v in vars(table).items() if isinstance(v, np.ndarray) and v.shape[:1] == keep.shape}
+    return replace(table, **{name: values[keep] for name, values in by_case.items()})  # type: ignore[type-var]
+
+
+def given_up(planned: Planned, cases: np.ndarray) -> dict[str, Any]:
+    """What these open cases would cost and bring if worked to the end of the protocol, with a 90% range for luck."""
+    situation = planned.situation
+    outlook, rows = situation.outlook(carry_on(replace(situation, budget=None))), np.isin(situation.case, cases)
+    return {"cost": float(outlook.cost[rows].sum()), **luck(outlook.interviews[rows].sum(1))}
+
+
+def luck(chance: np.ndarray) -> dict[str, float]:
+    """The interviews expected of cases with these chances, and a 90% range that takes the chances as known."""
+    expected, reach = float(chance.sum()), _Z90 * float(np.sqrt(chance @ (1 - chance)))
+    return {"interviews": expected, "lower": max(expected - reach, 0.0), "upper": expected + reach}
