@@ -16,7 +16,7 @@ def follow(study, seed, monitored=()):
     """Each morning's review, and one after the end. Those of the `monitored` days are full ones."""
     settings, ids = study.settings, pd.Index(study.records.cases["case_id"])
     world = AgentWorld(study.households, HOUSEHOLD_SURVEY, list(settings.modes), seed=4 * seed)
-    log = Log(study.records, study.households.outcomes, pd.Index([]))
+    log = Log(study.records, study.households.outcomes)
     middles = np.array([(w.opens.hour + w.closes.hour) / 2 for w in settings.windows.values()] + [15.0])
     decisions, fit, reviews = None, None, []
     for elapsed in range((settings.end - settings.start).days + 2):
