@@ -7,11 +7,15 @@ from pydantic import Field
 
 from adaptive.settings.areas import Areas
 from adaptive.settings.base import Section, Texts
-from adaptive.settings.planning import Planning
 from adaptive.settings.connector import Connection
-from adaptive.settings.priors import Wave
+from adaptive.settings.experiments import Control, Treatment
+from adaptive.settings.planning import Planning
+from adaptive.settings.priors import Guess, Wave
 from adaptive.settings.protocol import Mode, Window
+from adaptive.settings.rules import Rules, Team
+from adaptive.settings.sampling import Reserve, Subsample
 from adaptive.settings.scenarios import Scenario
+from adaptive.settings.service import Service
 from adaptive.settings.tables import CallsTable, FrameTable, Outcome, ResponsesTable
 from adaptive.settings.weighting import Weighting
 
@@ -57,8 +61,20 @@ class Settings(Section):
     areas: Areas | None = Field(None, description="Small areas to estimate, and their precision targets.")
     connector: Connection | None = Field(None, description="The system to pull records from and send decisions to.")
     earlier_waves: tuple[Wave, ...] = Field((), description="Finished waves to learn from.")
+    guesses: tuple[Guess, ...] = Field((), description="Expert guesses at rates, used as priors.")
     plan: Planning = Field(default_factory=Planning, description="What the plan is for.")
+    rules: Rules = Field(default_factory=Rules, description="What holds whatever the plan: hours, caps, minimums.")
+    team: Team | None = Field(None, description="The interviewers, their capacity, areas and languages.")
+    subsample: Subsample = Field(
+        default_factory=Subsample, description="How subsamples are drawn, and your own phases."
+    )
+    reserve: Reserve | None = Field(None, description="Cases in the frame that are held back until released.")
+    control: Control | None = Field(None, description="A random group that shows what adapting bought.")
+    treatments: dict[str, Treatment] = Field(
+        default_factory=dict, max_length=8, description="Incentives or letters, tried on a random share first."
+    )
     scenarios: dict[str, Scenario] = Field(default_factory=dict, description="Designs for `adaptive simulate` to try.")
+    service: Service = Field(default_factory=Service, description="How `adaptive serve` hands out cases.")
     weighting: Weighting = Field(default_factory=Weighting, description="Final weights, totals and domains.")
 
     @property
