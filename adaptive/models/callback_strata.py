@@ -16,6 +16,7 @@ import numpy as np
 
 from adaptive.fieldwork.history import REACHED
 from adaptive.models.hazard import Hazard
+from adaptive.models.penalised import gram
 from adaptive.models.predictors import CONTACT, INELIGIBLE
 from adaptive.models.pspp import Prediction
 
@@ -56,11 +57,14 @@ class AddedTerms:
         known = columns[prediction.answered]
         weighted = known * prediction.curvature[:, None]
         overlap = np.column_stack([design.score(column) for column in weighted.T])
+        absorbed = posterior.covariance @ overlap
+        left_over = known - np.column_stack([design.linear(column) for column in absorbed.T])
         own_weight = prediction.weight[prediction.answered] * prediction.curvature * posterior.dispersion
         direct = np.where(removed, -own_weight @ known, prediction.exposure @ columns)
         return cls(
             score=prediction.residual @ known / posterior.dispersion,
-            information=known.T @ weighted - overlap.T @ (posterior.covariance @ overlap),
+            # As a sum of squares it cannot turn negative where the regression absorbs nearly all of a column.
+            information=gram(left_over, prediction.curvature) + posterior.penalty(absorbed),
             lever=direct - prediction.carried @ weighted,
         )
 

@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from adaptive.models.hazard import Evidence
-from adaptive.models.penalised import Regression, fit
-from adaptive.models.posterior import Posterior, Prior, Term, starting_point
+from adaptive.models.evidence import Evidence
+from adaptive.models.hazard import Hazard
+from adaptive.models.penalised import Regression
+from adaptive.models.posterior import Posterior, Prior, Term
 from adaptive.models.pspp import propensity_spline
 from adaptive.models.terms import Basis
+from adaptive.models.updating import Data, Updater
 
 _KNOTS = 8
 _INTERACTING = 14  # columns whose pairs enter; the count of pairs grows with its square
@@ -22,24 +24,20 @@ class OutcomeTerms:
     design: Regression
     terms: list[Term]
     main_effects: int  # the leading columns: an intercept and the basis
+    frame_effects: int  # those and their interactions
 
     def prior(self, *, binary: bool) -> Prior:
         # A standard deviation of a yes-or-no answer is about two logits.
         return Prior.of([replace(term, sd=term.sd * (2 if binary else 1)) for term in self.terms], spread=_SPREAD)
 
 
-def fit_propensity(
-    evidence: Evidence, eligibility: np.ndarray, previous_fit: dict[str, np.ndarray] | None
-) -> Posterior:
+def fit_propensity(hazard: Hazard, updater: Updater) -> Posterior:
     """The chance of having responded by now, from baseline covariates alone: response itself cuts attempts short."""
-    basis = evidence.predictors.basis
+    evidence = hazard.evidence
     prior = Prior.of([Term(["intercept"], 3.0), *evidence.predictors.slope_terms([""])])
-    design = Regression(
-        np.column_stack([np.ones(len(eligibility)), evidence.covariates]).reshape(-1, len(basis.names) + 1)
-    )
+    design = Regression(np.column_stack([np.ones(evidence.snapshot.size), evidence.covariates]))
     responded = evidence.snapshot.responded.astype(float)
-    start = starting_point(prior, previous_fit, "propensity")
-    return fit(design, responded, prior, "binary", weight=eligibility, start=start)
+    return updater.fit("propensity", Data(design, responded, prior, "binary", hazard.eligibility))
 
 
 def frame_terms(basis: Basis) -> list[Term]:
@@ -61,29 +59,30 @@ def interacting_pairs(basis: Basis, covariates: np.ndarray) -> tuple[np.ndarray,
     return left[apart], right[apart]
 
 
-def outcome_terms(evidence: Evidence, propensity: Posterior) -> OutcomeTerms:
-    basis, covariates = evidence.predictors.basis, evidence.covariates
-    left, right = interacting_pairs(basis, covariates)
-    logit = covariates @ propensity.mean[1:]
-    # The floor keeps a propensity that is mere noise from being stretched into a strong predictor.
-    spline = propensity_spline(logit / np.hypot(logit.std(), 0.1), evidence.snapshot.responded, _KNOTS)
-    spline -= spline.mean(0)
-    terms = [
-        *frame_terms(basis),
-        Term(
-            [f"{basis.names[a]}:{basis.names[b]}" for a, b in zip(left, right, strict=True)],
-            0.025,
-            component="sd of interactions",
-        ),
-        Term(["propensity"], 0.1, component="sd of propensity"),
-        Term([f"propensity knot {k + 1}" for k in range(_KNOTS)], 0.03, component="sd of propensity knots"),
-    ]
+def outcome_terms(
+    evidence: Evidence, pairs: tuple[np.ndarray, np.ndarray], propensity: Posterior | None
+) -> OutcomeTerms:
+    """The frame's terms, their interactions, the propensity spline if there is a propensity, and the clusters."""
+    basis, covariates, (left, right) = evidence.predictors.basis, evidence.covariates, pairs
+    interactions = [f"{basis.names[a]}:{basis.names[b]}" for a, b in zip(left, right, strict=True)]
+    terms = [*frame_terms(basis), Term(interactions, 0.025, component="sd of interactions")]
+    spline = np.zeros((len(covariates), 0))
+    if propensity:
+        logit = covariates @ propensity.mean[1:]
+        # The floor keeps a propensity that is mere noise from being stretched into a strong predictor.
+        spline = propensity_spline(logit / np.hypot(logit.std(), 0.1), evidence.snapshot.responded, _KNOTS)
+        spline -= spline.mean(0)
+        terms.append(Term(["propensity"], 0.1, component="sd of propensity"))
+        terms.append(
+            Term([f"propensity knot {k + 1}" for k in range(_KNOTS)], 0.03, component="sd of propensity knots")
+        )
     main = 1 + covariates.shape[1]
-    matrix = np.ones((len(covariates), main + len(left) + spline.shape[1]))
-    matrix[:, 1:main], matrix[:, main + len(left) :] = covariates, spline
-    for start in range(0, len(matrix), 4096):
-        part = np.clip(covariates[start : start + 4096], -3, 3)
-        matrix[start : start + 4096, main : main + len(left)] = part[:, left] * part[:, right]
+    frame = main + len(left)
+    matrix = np.empty((len(covariates), frame + spline.shape[1]))
+    matrix[:, 0], matrix[:, 1:main], matrix[:, frame:] = 1, covariates, spline
+    for start in range(0, len(matrix), 1024):
+        part = np.clip(covariates[start : start + 1024], -3, 3)
+        matrix[start : start + 1024, main:frame] = part[:, left] * part[:, right]
     cluster, clusters = evidence.cluster
     terms.append(Term([f"cluster[{name}]" for name in clusters], 0.12, component="sd of clusters"))
-    return OutcomeTerms(Regression(matrix, cluster if clusters else None, len(clusters)), terms, main)
+    return OutcomeTerms(Regression(matrix, cluster if clusters else None, len(clusters)), terms, main, frame)

@@ -11,12 +11,14 @@ from adaptive.dispositions import Disposition
 from adaptive.models.assumptions import Verdict, weigh
 from adaptive.models.callback_strata import AddedTerms, readiness
 from adaptive.models.hazard import Hazard
-from adaptive.models.outcome_terms import OutcomeTerms, outcome_terms
-from adaptive.models.penalised import Regression, fit
-from adaptive.models.posterior import Posterior, Prior, Term, starting_point
+from adaptive.models.outcome_terms import OutcomeTerms, interacting_pairs, outcome_terms
+from adaptive.models.penalised import Family, Regression
+from adaptive.models.posterior import Posterior, Prior, Term
 from adaptive.models.pspp import Prediction
+from adaptive.models.updating import Data, Updater
 
 FEWEST_ANSWERS = 5
+_ENOUGH_FOR_SPREAD = 20_000  # answers; the spread only steers the plan
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,6 @@ class OutcomeFit:
     scale: float
     prediction: Prediction
     residual_variance: np.ndarray  # of every case, on the scale of y
-    spread: Posterior | None  # the model behind it, for a continuous outcome
 
     @property
     def variance(self) -> float:
@@ -43,6 +44,7 @@ class Outcomes:
     weight: np.ndarray  # design weight x chance of being eligible, summing to 1
     propensity: Posterior
     fits: dict[str, OutcomeFit]  # of the outcomes that have enough answers, and vary
+    updater: Updater
 
     @cached_property
     def readiness(self) -> np.ndarray:
@@ -66,72 +68,65 @@ class Outcomes:
         verdicts = weigh(self.added_terms, anchor, mode_effect=settings.plan.mode_effect)
         return dict(zip(self.fits, verdicts, strict=True))
 
-    def saved(self) -> dict[str, np.ndarray]:
-        posteriors: dict[str, Posterior | None] = {"propensity": self.propensity}
-        for name, outcome in self.fits.items():
-            posteriors |= {f"outcome {name}": outcome.prediction.posterior, f"spread {name}": outcome.spread}
-        return {key: array for label, post in posteriors.items() if post for key, array in post.saved(label).items()}
 
-
-def fit_outcomes(hazard: Hazard, propensity: Posterior, previous_fit: dict[str, np.ndarray] | None = None) -> Outcomes:
+def fit_outcomes(hazard: Hazard, propensity: Posterior, updater: Updater) -> Outcomes:
     evidence = hazard.evidence
     snapshot, settings = evidence.snapshot, evidence.settings
     weight = snapshot.weight * hazard.eligibility
     weight = weight / (weight.sum() or 1.0)
-    usable = {
-        name: answers
-        for name, answers in snapshot.answers.items()
-        if np.isfinite(answers).sum() >= FEWEST_ANSWERS and np.nanmin(answers) < np.nanmax(answers)
-    }
+    usable = {name: answers for name, answers in snapshot.answers.items() if _can_be_modelled(answers)}
     if not usable:
-        return Outcomes(hazard, weight, propensity, {})
-    terms = outcome_terms(evidence, propensity)
-    # Outcomes that the same people answered share one copy of their rows.
-    respondents = np.flatnonzero(snapshot.responded)
-    shared = terms.design.take(respondents)
+        return Outcomes(hazard, weight, propensity, {}, updater)
+    pairs = interacting_pairs(evidence.predictors.basis, evidence.covariates)
+    terms = outcome_terms(evidence, pairs, propensity)
+    earlier = [(wave, past.snapshot.answers, outcome_terms(past, pairs, None)) for wave, past in evidence.earlier]
+    # Outcomes that every respondent answered share one copy of their rows.
+    everyone = terms.design.take(np.flatnonzero(snapshot.responded))
     fits = {}
     for name, answers in usable.items():
-        answered = np.flatnonzero(np.isfinite(answers))
-        rows = shared if len(answered) == len(respondents) else terms.design.take(answered)
-        binary = settings.outcomes[name].kind == "binary"
-        fits[name] = _fit_outcome(name, answers[answered], answered, rows, terms, weight, binary, previous_fit)
-    return Outcomes(hazard, weight, propensity, fits)
+        answered, binary = np.flatnonzero(np.isfinite(answers)), settings.outcomes[name].kind == "binary"
+        rows = everyone if len(answered) == len(everyone.matrix) else terms.design.take(answered)
+        centre, scale = (0.0, 1.0) if binary else (float(answers[answered].mean()), float(answers[answered].std()))
+        y, label = (answers[answered] - centre) / scale, f"outcome {name}"
+        family: Family = "binary" if binary else "normal"
+
+        sources = []
+        for wave, past_answers, past in earlier:
+            if _can_be_modelled(then := past_answers.get(name, np.zeros(0))) and (not binary or np.nanmax(then) == 1):
+                known = np.flatnonzero(np.isfinite(then))
+                past_y = then[known] if binary else (then[known] - then[known].mean()) / scale
+                data = Data(past.design.take(known), past_y, past.prior(binary=binary), family)
+                # The level is never borrowed: that would shrink the very change that a repeated survey measures.
+                slopes = {"slopes": np.arange(1, terms.frame_effects)}
+                sources += updater.sources(label, wave.study, data, slopes, wave.power)
+
+        posterior = updater.fit(label, Data(rows, y, terms.prior(binary=binary), family), sources)
+        prediction = Prediction(terms.design, answered, rows, y, posterior, binary, weight)
+        fits[name] = OutcomeFit(name, centre, scale, prediction, _residual_variance(name, prediction, terms, updater))
+    return Outcomes(hazard, weight, propensity, fits, updater)
 
 
-def _fit_outcome(
-    name: str,
-    answers: np.ndarray,
-    answered: np.ndarray,
-    rows: Regression,
-    terms: OutcomeTerms,
-    weight: np.ndarray,
-    binary: bool,
-    previous_fit: dict[str, np.ndarray] | None,
-) -> OutcomeFit:
-    centre, scale = (0.0, 1.0) if binary else (float(answers.mean()), float(answers.std()))
-    y, prior = (answers - centre) / scale, terms.prior(binary=binary)
-    start = starting_point(prior, previous_fit, f"outcome {name}")
-    posterior = fit(rows, y, prior, "binary" if binary else "normal", start=start)
-    prediction = Prediction(terms.design, answered, rows, y, posterior, binary, weight)
-    if binary:
-        return OutcomeFit(name, centre, scale, prediction, prediction.expected * (1 - prediction.expected), None)
-    return OutcomeFit(name, centre, scale, prediction, *_residual_variance(prediction, terms))
+def _can_be_modelled(answers: np.ndarray) -> bool:
+    return bool(np.isfinite(answers).sum() >= FEWEST_ANSWERS and np.nanmin(answers) < np.nanmax(answers))
 
 
-def _residual_variance(prediction: Prediction, terms: OutcomeTerms) -> tuple[np.ndarray, Posterior]:
+def _residual_variance(name: str, prediction: Prediction, terms: OutcomeTerms, updater: Updater) -> np.ndarray:
     """Model the size of the residuals, not their squares, which a few large answers would rule."""
+    if prediction.binary:
+        return prediction.expected * (1 - prediction.expected)
     level = prediction.expected - prediction.mean
     level = np.clip(level / np.hypot(level.std(), 0.05), -4, 4)
-    frame = terms.design.matrix[:, : terms.main_effects]
-    design = Regression(np.column_stack([frame, level, np.tanh(level), np.abs(level)]))
-    size = np.abs(prediction.residual) + 1e-9
+    frame, by_level = terms.design.matrix[:, : terms.main_effects], np.column_stack([level, np.tanh(level), abs(level)])
+    stride = 1 + len(prediction.y) // _ENOUGH_FOR_SPREAD
+    rows, size = prediction.answered[::stride], np.abs(prediction.residual[::stride]) + 1e-9
     prior = Prior.of(
         [
             Term(["intercept"], 3.0, np.log(size.mean())),
-            Term([f"column {k}" for k in range(1, terms.main_effects)], 0.05, component="sd of slopes"),
-            Term(["level", "middle", "either end"], 0.15, component="sd of level"),
+            Term(prediction.posterior.prior.names[1 : terms.main_effects], 0.05, component="sd of slopes"),
+            Term(["(level)", "(middle)", "(either end)"], 0.15, component="sd of level"),
         ]
     )
-    spread = fit(design.take(prediction.answered), size, prior, "gamma", tolerance=0.02)
-    shape = np.exp(2 * design.linear(spread.mean))
-    return shape * prediction.posterior.dispersion / shape[prediction.answered].mean(), spread
+    data = Data(Regression(np.hstack([frame[rows], by_level[rows]])), size, prior, "gamma")
+    slopes, bends = np.split(updater.fit(f"spread {name}", data).mean, [terms.main_effects])
+    shape = np.exp(2 * (frame @ slopes + by_level @ bends))
+    return shape * prediction.posterior.dispersion / shape[prediction.answered].mean()

@@ -132,22 +132,13 @@ class Posterior:
     def effective_parameters(self) -> float:
         return float(len(self.mean) - self.prior.precision(self.log_scale) @ self.covariance.variances)
 
+    def penalty(self, directions: np.ndarray) -> np.ndarray:
+        """D' P D, for the prior's precision P and a direction in each column of D."""
+        total = directions.T @ (directions * self.prior.precision(self.log_scale)[:, None])
+        if self.prior.borrowed is None:
+            return total
+        first = directions[: len(self.prior.borrowed[1])]
+        return total + first.T @ self.prior.borrowed[0] @ first
+
     def draws(self, rng: np.random.Generator, draws: int) -> np.ndarray:
         return self.mean[:, None] + self.covariance.noise(rng, draws)
-
-    def saved(self, label: str) -> dict[str, np.ndarray]:
-        """Named arrays, from which `starting_point` resumes."""
-        return {
-            f"{label}.names": np.array([*self.prior.names, *self.prior.components], dtype=str),
-            f"{label}.mean": np.concatenate([self.mean, self.log_scale]),
-            f"{label}.sd": self.sd,
-        }
-
-
-def starting_point(prior: Prior, saved: dict[str, np.ndarray] | None, label: str) -> np.ndarray:
-    """An earlier stage's coefficients and log scales, matched by name; the prior's for those that are new."""
-    fresh = np.concatenate([prior.mean, np.zeros(len(prior.components))])
-    if not saved or f"{label}.names" not in saved:
-        return fresh
-    known = dict(zip(saved[f"{label}.names"].tolist(), saved[f"{label}.mean"].tolist(), strict=True))
-    return np.array([known.get(*pair) for pair in zip([*prior.names, *prior.components], fresh.tolist(), strict=True)])

@@ -85,5 +85,4 @@ class Prediction:
     @cached_property
     def shrinkage_variance(self) -> float:
         """The expected squared bias of the mean from pulling coefficients towards their priors."""
-        posterior = self.posterior
-        return float(posterior.prior.precision(posterior.log_scale) @ self._direction**2)
+        return float(self.posterior.penalty(self._direction[:, None])[0, 0])

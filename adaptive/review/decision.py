@@ -16,6 +16,7 @@ from adaptive.indicators import monitoring
 from adaptive.models.hazard import Evidence, fit_hazard
 from adaptive.models.outcome_terms import fit_propensity
 from adaptive.models.outcomes import Outcomes, fit_outcomes
+from adaptive.models.updating import Updater
 from adaptive.review.actions import ACTIONS, ATTEMPT, Today, action_table, proposals, today
 from adaptive.review.advice import advice
 from adaptive.review.aims import Aims
@@ -55,6 +56,7 @@ def decide(
         actions, proposed = action_table(evidence, planned, now), proposals(evidence, planned, now)
 
     summary = _accounts(snapshot, settings, planned, now) | estimates.summary
+    summary["borrowing"] = outcomes.updater.powers
     notices = [*snapshot.records.notices, *estimates.notices]
     if monitor:
         rng = np.random.default_rng([settings.seed, snapshot.as_of.toordinal()])
@@ -87,10 +89,11 @@ def fit_models(
     with _timed(seconds, "prepare"):
         evidence = Evidence.of(snapshot, settings)
     with _timed(seconds, "hazard"):
-        hazard = fit_hazard(evidence, previous_fit)
-        propensity = fit_propensity(evidence, hazard.eligibility, previous_fit)
+        updater = Updater(previous_fit)
+        hazard = fit_hazard(evidence, updater)
+        propensity = fit_propensity(hazard, updater)
     with _timed(seconds, "outcomes"):
-        return fit_outcomes(hazard, propensity, previous_fit)
+        return fit_outcomes(hazard, propensity, updater)
 
 
 def _accounts(snapshot: Snapshot, settings: Settings, planned: Planned, now: Today) -> dict[str, Any]:

@@ -49,4 +49,4 @@ class Review:
     @cached_property
     def posterior(self) -> dict[str, np.ndarray]:
         """This stage's posterior, from which the next review starts."""
-        return self.hazard.saved() | self.outcomes.saved()
+        return self.outcomes.updater.saved

@@ -11,18 +11,20 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
-from adaptive.errors import InputError
+from adaptive.errors import InputError, suggestion
 from adaptive.fieldwork import Snapshot
 from adaptive.fieldwork.attempts import Attempts, spent
 from adaptive.indicators.monitoring import monitor
 from adaptive.models.outcomes import Outcomes
+from adaptive.models.power import Goal, Outlook, detection_probability
 from adaptive.review import fit_models
 from adaptive.review.estimates import Estimates, estimates_of
 from adaptive.review.plain import plain
 from adaptive.settings import Settings
 from adaptive.settings.scenarios import Scenario
-from adaptive.simulation.designs import DEFAULT_SCENARIOS, Design, design_of
+from adaptive.simulation.designs import Design, design_of, named_scenarios
 from adaptive.simulation.habits import Habits
 from adaptive.simulation.play import Fieldwork, Orders, orders_for
 from adaptive.simulation.posterior_world import PosteriorDraw, PosteriorWorld
@@ -40,6 +42,7 @@ class Simulation:
 
     name: str
     as_of: date
+    cases: int
     review_every: int
     now: dict[str, float | None]  # interviews, cost and error if fieldwork stopped this morning
     descriptions: dict[str, str]
@@ -76,6 +79,28 @@ class Simulation:
         ]
         return pd.DataFrame(rows)
 
+    def probability(self, goal: Goal, outcome: str, scenario: str) -> float:
+        """Bayesian power: the chance that this sample, worked to the end under the scenario, meets the goal."""
+        se = self._runs_of(scenario, outcome)[f"se {outcome}"].to_numpy() * goal.groups
+        if goal.half_width is not None:
+            return float(np.mean(ndtri(1 - goal.alpha / 2) * se <= goal.half_width))
+        return detection_probability(goal.difference or 0.0, se, difference_sd=goal.difference_sd, alpha=goal.alpha)
+
+    def outlook(self, outcome: str, scenario: str) -> Outlook:
+        """For a fresh sample of any size that is worked as in the scenario. Its variance includes the design effect."""
+        runs = self._runs_of(scenario, outcome)
+        runs = runs.loc[runs.index.repeat(1 + 2000 // len(runs))]
+        interviews, se, cost = (runs[name].to_numpy(float) for name in ("interviews", f"se {outcome}", "cost"))
+        return Outlook(se**2 * interviews, interviews / self.cases, 1.0, cost / self.cases)
+
+    def _runs_of(self, scenario: str, outcome: str) -> pd.DataFrame:
+        if scenario not in self.descriptions:
+            raise InputError(f"There is no scenario {scenario!r}. {suggestion(scenario, self.descriptions)}")
+        runs = self.runs[self.runs["scenario"] == scenario]
+        if f"se {outcome}" not in runs or runs[f"se {outcome}"].isna().any():
+            raise InputError(f"Some runs end without a standard error for {outcome!r}: it has too few answers.")
+        return runs
+
     @property
     def summary(self) -> dict[str, Any]:
         return plain(
@@ -105,7 +130,7 @@ def simulate(
 
     By default the scenarios are carrying on, the engine's plan, Elliott-Little subsampling and those of study.toml.
     """
-    scenarios = DEFAULT_SCENARIOS | settings.scenarios if scenarios is None else scenarios
+    scenarios = named_scenarios(settings) if scenarios is None else scenarios
     snapshot = replace(snapshot, as_of=max(snapshot.as_of, settings.start))
     ends = [getattr(scenario, "end", None) or settings.end for scenario in scenarios.values()]
     if not scenarios:
@@ -120,7 +145,7 @@ def simulate(
     review_every = review_every or (max(ends) - snapshot.as_of).days // _REVIEWS + 1
 
     fitted = fit_models(snapshot, settings)
-    habits, posterior = Habits.of(fitted.hazard.evidence), fitted.hazard.saved() | fitted.saved()
+    habits, posterior = Habits.of(fitted.hazard.evidence), fitted.updater.saved
     designs = [design_of(name, scenario, fitted, habits) for name, scenario in scenarios.items()]
     orders = [orders_for(snapshot, design, posterior) for design in designs]
     replicate = _Replicate(fitted, habits, designs, orders, review_every)
@@ -131,7 +156,9 @@ def simulate(
         "cost": spent(snapshot, settings, fitted.hazard.evidence.attempts),
         "error": _error(fitted, estimates_of(fitted, design_based=False)),
     }
-    return Simulation(settings.name, snapshot.as_of, review_every, now, described, runs, _notices(fitted, habits))
+    return Simulation(
+        settings.name, snapshot.as_of, snapshot.size, review_every, now, described, runs, _notices(fitted, habits)
+    )
 
 
 @dataclass(frozen=True)

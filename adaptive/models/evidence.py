@@ -1,0 +1,165 @@
+"""A wave's records, arranged for the models."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from adaptive.dispositions import Disposition
+from adaptive.fieldwork import Snapshot
+from adaptive.fieldwork.attempts import Attempts
+from adaptive.fieldwork.history import REACHED, Ledger
+from adaptive.models.attempt_design import AttemptDesign, Factor
+from adaptive.models.posterior import Prior, Term
+from adaptive.models.predictors import APPOINTMENT, CONTACT, INELIGIBLE, INTERVIEW, REFUSAL, Predictors, Stage
+from adaptive.models.terms import MOST_LEVELS, Basis
+from adaptive.models.updating import Data
+from adaptive.settings import Settings
+from adaptive.settings.priors import Wave
+
+
+@dataclass(frozen=True)
+class StageData:
+    """All that defines one stage's posterior: y ~ Bernoulli(expit(design b)) ^ weight, and b ~ prior."""
+
+    stage: Stage
+    design: AttemptDesign
+    y: np.ndarray
+    weight: np.ndarray
+    prior: Prior
+
+    @property
+    def data(self) -> Data:
+        return Data(self.design, self.y, self.prior, "binary", self.weight)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    snapshot: Snapshot
+    settings: Settings
+    predictors: Predictors
+    covariates: np.ndarray  # the basis, a row a case
+    ledger: Ledger
+
+    @classmethod
+    def of(cls, snapshot: Snapshot, settings: Settings) -> Evidence:
+        frame = model_frame(snapshot, settings)
+        basis = Basis.learn(frame)
+        ledger = Ledger(Attempts.of(snapshot, settings), snapshot.size, len(settings.modes))
+        return cls(snapshot, settings, Predictors(settings, basis), basis.matrix(frame), ledger)
+
+    @property
+    def attempts(self) -> Attempts:
+        return self.ledger.attempts
+
+    @cached_property
+    def earlier(self) -> list[tuple[Wave, Evidence]]:
+        """Earlier waves under this wave's modes, windows and basis, so that each coefficient means the same in all."""
+        waves = []
+        for named, wave in zip(self.settings.earlier_waves, self.snapshot.earlier_waves, strict=False):
+            if named.power == 0:
+                continue
+            calls, ours, theirs = wave.snapshot.records.calls, list(self.settings.modes), list(wave.settings.modes)
+            same = [0] if len(ours) == len(theirs) == 1 else pd.Index(ours).get_indexer(theirs)
+            mode = np.asarray(same)[calls["mode"]]
+            past = replace(
+                wave.snapshot, records=replace(wave.snapshot.records, calls=calls.assign(mode=mode)[mode >= 0])
+            )
+            # A respondent in a mode that this wave lacks must not pass for one in a mode that it has.
+            made = Attempts.of(past, self.settings)
+            elsewhere = np.isin(made.case, calls["case"][(mode < 0) & (calls["result"] == Disposition.INTERVIEW)])
+            made = replace(made, outcome=np.where(elsewhere, made.result, made.outcome))
+            settings = self.settings.model_copy(update={"dispositions": wave.settings.dispositions})
+            covariates = self.predictors.basis.matrix(model_frame(past, wave.settings))
+            waves.append(
+                (named, Evidence(past, settings, self.predictors, covariates, Ledger(made, past.size, len(ours))))
+            )
+        return waves
+
+    @cached_property
+    def cluster(self) -> tuple[np.ndarray, list[str]]:
+        """Each case's cluster (-1 for none) and the clusters' names. Very many strata are treated as clusters."""
+        cases = self.snapshot.records.cases
+        levels = cases["cluster"].array
+        if not len(levels.categories) and len(cases["stratum"].array.categories) > MOST_LEVELS:
+            levels = cases["stratum"].array
+        return levels.codes.astype(np.intp), [str(name) for name in levels.categories.tolist()]
+
+    @cached_property
+    def at_risk(self) -> np.ndarray:
+        """Attempts with a known result, on a case that had not yet been interviewed."""
+        made = self.attempts
+        interviews = np.cumsum(made.result == Disposition.INTERVIEW) - (made.result == Disposition.INTERVIEW)
+        first_row = (self.ledger.ends - self.ledger.count)[made.case]
+        return (interviews == interviews[first_row]) & (made.outcome != Disposition.UNKNOWN)
+
+    @cached_property
+    def usual_gap(self) -> int:
+        """The median band of days between a case's attempts."""
+        past = self.ledger.past
+        counts = np.bincount(past.gap[past.last != Disposition.UNTOUCHED], minlength=2)
+        counts[1] += 1
+        return int(np.searchsorted(np.cumsum(counts), counts.sum() / 2))
+
+    @cached_property
+    def _histories(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        distinct, pattern = self.ledger.past.distinct()
+        return self.predictors.features(distinct), self.predictors.context(distinct), pattern
+
+    def design(self, stage: Stage, rows: np.ndarray) -> AttemptDesign:
+        features, context, pattern = self._histories
+        loading, known, _ = self.predictors.loading(stage)
+        case = self.attempts.case[rows]
+        levels = {"interviewer": self.attempts.interviewer[rows], "cluster": self.cluster[0][case]}
+        narrow, wide = (Factor(levels[kind] % (len(names) + 1), len(names)) for kind, names in self.factors(stage))
+        return AttemptDesign(features, context, self.covariates, loading, known, case, pattern[rows], narrow, wide)
+
+    def factors(self, stage: Stage) -> list[tuple[str, list[str]]]:
+        """The random intercepts and their levels, in the order of their coefficients."""
+        both = [("interviewer", self.attempts.interviewers), ("cluster", self.cluster[1] if stage.detailed else [])]
+        return sorted(both, key=lambda factor: len(factor[1]))
+
+    def stages(self) -> list[StageData]:
+        outcome, classes = self.attempts.outcome, self.settings.dispositions
+        ends = [Disposition[name.upper()] for name in self.settings.closes]
+        reached = REACHED[outcome]
+        undecided, stages = self.at_risk, []
+        steps = [
+            (INELIGIBLE, outcome == Disposition.INELIGIBLE, bool(classes.get("ineligible"))),
+            (CONTACT, reached, True),
+            (INTERVIEW, outcome == Disposition.INTERVIEW, True),
+            (REFUSAL, np.isin(outcome, ends), True),
+            (APPOINTMENT, outcome == Disposition.APPOINTMENT, bool(classes.get("appointment"))),
+        ]
+        for stage, event, possible in steps:
+            if possible:
+                rows = np.flatnonzero(undecided)
+                weight = self.attempts.matured[rows] if stage is CONTACT else np.ones(len(rows))
+                data = self.design(stage, rows), event[rows].astype(float), weight, self._prior(stage)
+                stages.append(StageData(stage, *data))
+            undecided = undecided & (event if stage is CONTACT else ~event)
+        return stages
+
+    def _prior(self, stage: Stage) -> Prior:
+        slopes = self.predictors.slope_terms(self.predictors.loading(stage)[2])
+        effects = [
+            Term([f"{kind}[{name}]" for name in names], 0.25, component=f"sd of {kind}s")
+            for kind, names in self.factors(stage)
+        ]
+        return Prior.of([*self.predictors.history_terms(stage), *slopes, *effects])
+
+
+def model_frame(snapshot: Snapshot, settings: Settings) -> pd.DataFrame:
+    """The covariates, with the design's strata and weights where they add something."""
+    records, design = snapshot.records, {}
+    strata = records.cases["stratum"].array
+    if 1 < len(strata.categories) <= MOST_LEVELS and settings.frame.stratum not in records.covariates:
+        design["(stratum)"] = strata
+    typical = np.zeros(len(strata.categories))
+    typical[strata.codes] = snapshot.weight
+    if len(typical) > MOST_LEVELS or not np.allclose(typical[strata.codes], snapshot.weight):
+        design["(weight)"] = snapshot.weight
+    return records.covariates.assign(**design) if design else records.covariates.set_axis(records.cases.index)

@@ -1,0 +1,90 @@
+"""Carry each model's posterior from one review to the next, and add what earlier waves and experts know."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from adaptive.models.penalised import Design, Family, fit
+from adaptive.models.posterior import Posterior, Prior
+from adaptive.models.power_prior import Likelihood, learned_power, likelihood_of, prior_of
+
+
+@dataclass(frozen=True)
+class Data:
+    """All that defines a posterior. Each row's likelihood is raised to its weight."""
+
+    design: Design
+    y: np.ndarray
+    prior: Prior
+    family: Family
+    weight: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
+class Source:
+    """Knowledge from elsewhere about some of a model's coefficients."""
+
+    name: str
+    part: str  # "levels" or "slopes"
+    index: np.ndarray
+    likelihood: Likelihood
+    prior: Likelihood  # of those coefficients, before anything is borrowed
+    power: float | None  # None: to be learned
+
+
+@dataclass
+class Updater:
+    """The last posterior only starts each search, which runs over all the records. Late and corrected records
+    therefore simply count, and the result is the same whatever the order in which they arrived."""
+
+    previous: dict[str, np.ndarray] | None = None
+    saved: dict[str, np.ndarray] = field(default_factory=dict)  # the next review's `previous`
+    powers: list[dict[str, object]] = field(default_factory=list)
+
+    def fit(self, label: str, data: Data, sources: Sequence[Source] = ()) -> Posterior:
+        prior = data.prior
+        if sources:
+            alone = self.fit(f"{label}, alone", data) if any(source.power is None for source in sources) else None
+            prior = replace(prior, borrowed=self._borrow(label, sources, alone))
+        names = [*prior.names, *prior.components]
+        start = np.concatenate([prior.mean, np.zeros(len(prior.components))])
+        if self.previous and f"{label}.names" in self.previous:
+            known = dict(zip(*(self.previous[f"{label}.{part}"].tolist() for part in ("names", "mean")), strict=True))
+            start = np.array([known.get(*pair) for pair in zip(names, start.tolist(), strict=True)])
+        posterior = fit(data.design, data.y, prior, data.family, weight=data.weight, start=start)
+        self.saved |= {
+            f"{label}.names": np.array(names, dtype=str),
+            f"{label}.mean": np.concatenate([posterior.mean, posterior.log_scale]),
+            f"{label}.sd": posterior.sd,
+        }
+        return posterior
+
+    def sources(
+        self, label: str, wave: str, data: Data, parts: dict[str, np.ndarray], power: float | None
+    ) -> list[Source]:
+        """Fit an earlier wave, whose leading coefficients mean what this wave's do, and split up what it says."""
+        posterior = self.fit(f"{label}, in {wave}", data)
+        return [
+            Source(wave, part, index, likelihood_of(posterior, index), prior_of(posterior, index), power)
+            for part, index in parts.items()
+            if len(index)
+        ]
+
+    def _borrow(self, label: str, sources: Sequence[Source], alone: Posterior | None) -> tuple[np.ndarray, np.ndarray]:
+        width = max(source.index.max() for source in sources) + 1
+        precision, shift = np.zeros((width, width)), np.zeros(width)
+        for source in sources:
+            power = source.power
+            if power is None:
+                assert alone is not None
+                power = learned_power(source.likelihood, likelihood_of(alone, source.index), source.prior)
+            precision[np.ix_(source.index, source.index)] += power * source.likelihood.precision
+            shift[source.index] += power * source.likelihood.shift
+            learned = source.power is None
+            self.powers.append(
+                {"source": source.name, "model": label, "part": source.part, "power": power, "learned": learned}
+            )
+        return precision, shift
