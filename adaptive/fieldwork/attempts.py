@@ -7,7 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from adaptive.dispositions import Disposition
+from adaptive.fieldwork.clock import respondent_time
+from adaptive.fieldwork.labels import own_cluster
 from adaptive.fieldwork.snapshot import Snapshot
+from adaptive.fieldwork.treatments import Treated
 from adaptive.settings import Settings
 from adaptive.settings.protocol import WEEKDAYS
 
@@ -49,7 +52,7 @@ class Attempts:
         day = calls["day"].to_numpy("datetime64[s]").view(np.int64)[first] // 86400
         outcome, matured = _credit_answers(snapshot, settings, case, day, mode, result)
         who = calls["interviewer"].array
-        window = window_of(time[first], settings)
+        window = window_of(respondent_time(snapshot.records, settings, case, time[first]), settings)
         names = [str(name) for name in who.categories.tolist()]
         return cls(case, day, mode, window, who.codes.astype(np.intp)[first], result, outcome, matured, names)
 
@@ -71,19 +74,33 @@ def window_of(time: np.ndarray, settings: Settings) -> np.ndarray:
 
 
 def call_costs(snapshot: Snapshot, settings: Settings) -> np.ndarray:
-    """What each call row cost: its own figure, else its mode's prices."""
+    """What each call row cost: its own figure, else its mode's prices and its share of the trip."""
     calls, modes = snapshot.records.calls, settings.modes.values()
     mode, stated = calls["mode"].to_numpy(), calls["cost"].to_numpy()
     priced = np.array([m.attempt_cost for m in modes])[mode]
     priced += np.array([m.interview_cost for m in modes])[mode] * (calls["result"].to_numpy() == Disposition.INTERVIEW)
+    for name, price in settings.rules.trip_cost.items():
+        rows = mode == list(settings.modes).index(name)
+        trips = calls.loc[rows, ["day", "interviewer"]]
+        trips["cluster"] = own_cluster(snapshot.records.cases)[calls["case"][rows]]
+        priced[rows] += price / trips.groupby(list(trips), dropna=False)["day"].transform("size").to_numpy()
     return np.where(np.isnan(stated), priced, stated)
 
 
 def spent(snapshot: Snapshot, settings: Settings, attempts: Attempts) -> float:
-    """Money used so far, with the interviews that came in without a call row."""
-    credited = attempts.mode[attempts.outcome != attempts.result]
+    """Money used so far."""
+    return float(case_costs(snapshot, settings, attempts).sum())
+
+
+def case_costs(snapshot: Snapshot, settings: Settings, attempts: Attempts) -> np.ndarray:
+    """Money used on each case: its calls, an interview that came in without a call row, and its treatments."""
+    cost = np.bincount(snapshot.records.calls["case"].to_numpy(), call_costs(snapshot, settings), snapshot.size)
+    cost, credited = cost.astype(float), attempts.outcome != attempts.result
     prices = np.array([mode.interview_cost for mode in settings.modes.values()])
-    return float(call_costs(snapshot, settings).sum() + prices[credited].sum())
+    cost[attempts.case[credited]] += prices[attempts.mode[credited]]
+    for given, treatment in zip(Treated.of(snapshot, settings).given.T, settings.treatments.values(), strict=True):
+        cost += given * (treatment.cost + treatment.interview_cost * snapshot.responded)
+    return cost
 
 
 def _credit_answers(

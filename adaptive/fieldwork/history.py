@@ -10,6 +10,7 @@ import pandas as pd
 
 from adaptive.dispositions import Disposition
 from adaptive.fieldwork.attempts import Attempts
+from adaptive.fieldwork.treatments import Treated
 
 REACHED = np.isin(
     np.arange(len(Disposition)),
@@ -35,6 +36,7 @@ class History:
     last: np.ndarray  # the previous result
     gap: np.ndarray  # band of GAPS
     new_interviewer: np.ndarray
+    treatment: np.ndarray  # as Treated.code gives it
 
     def take(self, rows: np.ndarray | tuple) -> History:
         return History(*(getattr(self, field.name)[rows] for field in fields(self)))
@@ -59,6 +61,7 @@ class Ledger:
     attempts: Attempts
     cases: int
     modes: int
+    treated: Treated | None = None
 
     @cached_property
     def count(self) -> np.ndarray:
@@ -83,12 +86,12 @@ class Ledger:
     def past(self) -> History:
         made = self.attempts
         row, start = np.arange(len(made.case)), (self.ends - self.count)[made.case]
-        return self._between(start, row, made.mode, made.window, made.day, made.interviewer)
+        return self._between(made.case, start, row, made.mode, made.window, made.day, made.interviewer)
 
     def next(self, case: np.ndarray, mode: np.ndarray, window: np.ndarray, day: int) -> History:
         """For attempts on `day`, by the interviewer who had the case last."""
         end = self.ends[case]
-        return self._between(end - self.count[case], end, mode, window, day, np.full(len(case), -1))
+        return self._between(case, end - self.count[case], end, mode, window, day, np.full(len(case), -1))
 
     @cached_property
     def _running(self) -> dict[str, np.ndarray]:
@@ -113,6 +116,7 @@ class Ledger:
 
     def _between(
         self,
+        case: np.ndarray,
         start: np.ndarray,
         end: np.ndarray,
         mode: np.ndarray,
@@ -146,4 +150,5 @@ class Ledger:
             last=previous(made.result, Disposition.UNTOUCHED),
             gap=np.searchsorted(GAPS, np.arange(GAPS[-1] + 1), side="right")[np.clip(waited, 0, GAPS[-1])],
             new_interviewer=(interviewer >= 0) & (before >= 0) & (interviewer != before),
+            treatment=self.treated.code(case, day) if self.treated else np.zeros(len(case), np.int8),
         )

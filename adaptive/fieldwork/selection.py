@@ -8,6 +8,7 @@ import pandas as pd
 
 # Once dropped cases are worked at this share of the kept cases' rate, the draw was not applied.
 _IGNORED = 0.8
+_OWN_RATE = 10  # dropped cases, from which a stratum shows by itself how far the draw was followed
 
 
 def fingerprints(ids: pd.Series | pd.Index) -> np.ndarray:
@@ -21,28 +22,71 @@ def lots(fingerprint: np.ndarray, seed: int, purpose: str) -> np.ndarray:
 
 
 @dataclass(frozen=True)
+class Decided:
+    """The approved decisions of one kind, as arrays."""
+
+    case: np.ndarray
+    day: np.ndarray
+    detail: np.ndarray
+    probability: np.ndarray
+    chosen: np.ndarray
+    row: np.ndarray  # in the table of decisions
+
+    @classmethod
+    def by_kind(cls, decisions: pd.DataFrame) -> dict[str, "Decided"]:
+        if not len(decisions):
+            return {}
+        code, kinds = decisions["kind"].array.factorize()
+        detail, details = decisions["detail"].array.factorize()
+        columns = [
+            decisions["case"].to_numpy(np.intp),
+            decisions["day"].to_numpy("datetime64[s]"),
+            np.array([*details.tolist(), ""])[detail],
+            decisions["probability"].to_numpy(float),
+            decisions["chosen"].to_numpy(bool),
+            np.arange(len(code)),
+        ]
+        return {kind: cls(*(column[code == k] for column in columns)) for k, kind in enumerate(kinds.tolist())}
+
+
+NOTHING = Decided(*(np.zeros(0, kind) for kind in (np.intp, "datetime64[s]", str, float, bool, np.intp)))
+
+
+@dataclass(frozen=True)
 class Selection:
     factor: np.ndarray  # 0 for a dropped case, else the inverse of its probability of being kept in every phase
     worked_anyway: int
 
 
-def selection(decisions: pd.DataFrame, last_worked: np.ndarray, responded: np.ndarray) -> Selection:
+def selection(draws: Decided, last_worked: np.ndarray, responded: np.ndarray, stratum: np.ndarray) -> Selection:
     """Weight the kept cases up for the dropped, following what was really done.
 
     Dropped cases that were worked anyway count as kept, and raise the probability by their share.
     A case that answered with no further attempt would have done so either way, and speaks only for itself.
     """
     factor, anyway = np.ones(len(responded)), np.zeros(len(responded), bool)
-    draws = decisions[decisions["kind"] == "draw"] if len(decisions) else decisions
-    for _, draw in draws.groupby("detail", sort=True) if len(draws) else ():
-        case, chosen = draw["case"].to_numpy(), draw["chosen"].to_numpy()
-        probability = draw["probability"].to_numpy()
-        worked = last_worked[case] >= draw["day"].to_numpy()
+    for phase in np.unique(draws.detail):
+        rows = draws.detail == phase
+        case, day, chosen, probability = draws.case[rows], draws.day[rows], draws.chosen[rows], draws.probability[rows]
+        worked = last_worked[case] >= day
         unprompted = responded[case] & ~worked
+        if not worked.any() and not (unprompted & ~chosen).any():
+            unprompted[:] = False  # only kept cases answered: the follow-up left no call records
         dropped, kept = ~chosen & ~unprompted, chosen & ~unprompted & (probability < 1)
-        rate = worked[dropped].mean() if dropped.any() else 0.0
         anyway[case[dropped & worked]] = True
-        if rate > 0 and rate >= _IGNORED * (worked[kept].mean() if kept.any() else 0.0):
-            continue
+        rate = np.zeros(len(case))
+        if (dropped & worked).any():
+            rate, usual = (_worked_share(worked, among, day, stratum[case]) for among in (dropped, kept))
+            unprompted |= (rate > 0) & (rate >= _IGNORED * usual)
         factor[case] *= np.where(unprompted, 1.0, (chosen | worked) / (probability + (1 - probability) * rate))
     return Selection(factor, int(anyway.sum()))
+
+
+def _worked_share(worked: np.ndarray, among: np.ndarray, day: np.ndarray, stratum: np.ndarray) -> np.ndarray:
+    """The share worked in each case's stratum and day's draw; in the day's, or the phase, where those are few."""
+    share = np.full(len(worked), (worked & among).sum() / max(among.sum(), 1))
+    batch = np.unique(day, return_inverse=True)[1]
+    for cell, fewest in ((batch, 1), (batch * (int(stratum.max()) + 1) + stratum, _OWN_RATE)):
+        size, done = (np.bincount(cell, each)[cell] for each in (among, among & worked))
+        share = np.where(size >= fewest, done / np.maximum(size, 1), share)
+    return share

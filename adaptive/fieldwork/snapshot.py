@@ -10,7 +10,9 @@ import numpy as np
 import pandas as pd
 
 from adaptive.dispositions import Disposition
-from adaptive.fieldwork.selection import Selection, fingerprints, lots, selection
+from adaptive.fieldwork.phases import with_outside_draws
+from adaptive.fieldwork.reserve import HeldBack, hold_back
+from adaptive.fieldwork.selection import NOTHING, Decided, Selection, fingerprints, lots, selection
 from adaptive.records import DECISION_COLUMNS, Records, table
 from adaptive.settings import Settings
 
@@ -31,6 +33,7 @@ class Snapshot:
     records: Records
     decisions: pd.DataFrame
     earlier_waves: tuple[EarlierWave, ...] = ()
+    reserve: HeldBack | None = None  # cases that are in the frame, but not in `records`
 
     @classmethod
     def take(
@@ -42,8 +45,12 @@ class Snapshot:
         decisions: pd.DataFrame | None = None,
         earlier_waves: tuple[EarlierWave, ...] = (),
     ) -> Snapshot:
-        """Hide all that lay in the future, category levels included."""
-        morning = np.datetime64(as_of, "s")
+        """Hide all that lay in the future, category levels included, and the reserve sample not yet released."""
+        morning, reserve = np.datetime64(as_of, "s"), None
+        decisions = table(DECISION_COLUMNS) if decisions is None else decisions
+        decisions = _rows(decisions, decisions["day"].to_numpy() <= morning)
+        if settings.reserve:
+            records, decisions, reserve = hold_back(records, decisions, settings.reserve, as_of)
         calls = _rows(records.calls, records.calls["day"].to_numpy() < morning)
         answered = records.responses["day"].to_numpy() < morning
         responses = _rows(records.responses, answered)
@@ -60,8 +67,19 @@ class Snapshot:
             answers=_rows(records.answers, answered),
             held=_rows(records.held, records.held["day"].to_numpy() < morning),
         )
-        decisions = table(DECISION_COLUMNS) if decisions is None else decisions
-        return cls(as_of, known, _rows(decisions, decisions["day"].to_numpy() <= morning), earlier_waves)
+        return cls(as_of, known, with_outside_draws(decisions, known, settings, as_of), earlier_waves, reserve)
+
+    @property
+    def frame_ids(self) -> pd.Series:
+        """The ids of the whole frame, reserve included. A review's proposals give positions among these."""
+        return self.reserve.ids if self.reserve else self.records.cases["case_id"]
+
+    def decided(self, kind: str) -> Decided:
+        return self._decided.get(kind, NOTHING)
+
+    @cached_property
+    def _decided(self) -> dict[str, Decided]:
+        return Decided.by_kind(self.decisions)
 
     @property
     def size(self) -> int:
@@ -121,7 +139,8 @@ class Snapshot:
 
     @cached_property
     def selection(self) -> Selection:
-        return selection(self.decisions, self.last_worked, self.responded)
+        stratum = self.records.cases["stratum"].array.codes
+        return selection(self.decided("draw"), self.last_worked, self.responded, stratum)
 
     @property
     def subsampling(self) -> np.ndarray:
@@ -130,14 +149,14 @@ class Snapshot:
 
     @cached_property
     def stopped(self) -> np.ndarray:
-        """Cases under an approved stop by score that was neither lifted nor overtaken by a later call."""
-        since = np.full(self.size, np.datetime64("NaT", "s"))
-        if len(self.decisions):
-            kind, day = self.decisions["kind"].to_numpy(object), self.decisions["day"].to_numpy("datetime64[s]")
-            rows = np.flatnonzero((kind == "stop") | (kind == "resume"))
-            rows = rows[np.argsort(day[rows], kind="stable")]
-            since[self.decisions["case"].to_numpy()[rows]] = np.where(kind[rows] == "stop", day[rows], since[:1])
-        return ~np.isnat(since) & ~(self.last_worked >= since)
+        """Cases under a stop by score or by override that was neither lifted nor overtaken by a later call."""
+        never, (stops, resumes, orders) = np.datetime64("NaT", "s"), map(self.decided, ("stop", "resume", "override"))
+        since = np.full((2, self.size), never)
+        case, day = np.append(stops.case, resumes.case), np.append(stops.day, resumes.day)
+        rows = np.lexsort((np.append(stops.row, resumes.row), day))
+        since[0, case[rows]] = np.where(rows < len(stops.case), day[rows], never)
+        since[1, orders.case] = np.where(orders.detail == "stop", orders.day, never)
+        return (~np.isnat(since) & ~(self.last_worked >= since)).any(0)
 
     def lots(self, seed: int, purpose: str) -> np.ndarray:
         """Each case's permanent uniform random number for this purpose."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from adaptive.dispositions import Disposition
 from adaptive.fieldwork.history import GAPS, History
+from adaptive.fieldwork.treatments import lottery_columns
 from adaptive.models.posterior import Term
 from adaptive.models.terms import Basis
 from adaptive.settings import Settings
@@ -96,6 +97,7 @@ class Predictors:
             gap,
             gap & (history.last == Disposition.APPOINTMENT)[:, None],
             gap & (history.last == Disposition.CONTACT)[:, None],
+            lottery_columns(history.treatment, len(self.settings.treatments)),
         ]
         return np.column_stack(columns)
 
@@ -112,6 +114,7 @@ class Predictors:
             Term(["log misses in other modes"], 0.12, stage.per_log_miss / 4),
             Term(_HISTORY, 0.4, component="sd of history"),
             Term(gaps + after, 0.1, component="sd of gaps"),
+            Term([f"{arm}[{name}]" for arm in ("lottery", "treatment") for name in self.settings.treatments], 0.4),
         ]
 
     def levels(self, stage: Stage) -> np.ndarray:

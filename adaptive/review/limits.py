@@ -26,6 +26,7 @@ class Limits:
     waiting: np.ndarray  # may not be approached today
     windows: np.ndarray  # cases x windows: allowed today
     slots: int  # attempts that one case can still get
+    stale: bool = False  # the records are too old to stop or drop a case on
 
     @classmethod
     def of(cls, evidence: Evidence) -> Limits:

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from adaptive.dispositions import CLASSES
 from adaptive.errors import InputError, suggestion
+from adaptive.settings.references import rule_faults
 from adaptive.settings.study import Settings
 from adaptive.spelling import fold_name
 
@@ -55,7 +56,7 @@ def parse_settings(text: str) -> Settings:
         settings = Settings.model_validate(given)
     except ValidationError as error:
         raise _error([_explain(fault) for fault in error.errors()]) from None
-    _refuse([*_period_faults(settings), *_column_faults(settings), *_code_faults(settings)])
+    _refuse([*_period_faults(settings), *_column_faults(settings), *_code_faults(settings), *rule_faults(settings)])
     return settings
 
 

@@ -86,7 +86,7 @@ def save_review(
 
 
 def _packed_proposals(review: "Review") -> bytes:
-    return blobs.pack(by_case_id(review.proposals, review.snapshot.records.cases["case_id"]))
+    return blobs.pack(by_case_id(review.proposals, review.snapshot.frame_ids))
 
 
 def saved_as(store: Store, review: "Review") -> StoredReview:
