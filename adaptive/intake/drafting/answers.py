@@ -61,9 +61,8 @@ def write_outcomes(document: Document, responses: Source, frame: Source | None) 
             name, outcome if len(outcome) > 1 else outcome["kind"], remark
         )
     if others := [name for name in names if name not in list(candidates)[:OFFERED]]:
-        document.note(
-            f'Other columns: {some(others)}. For the share who gave one answer, write column = {{ kind = "binary", yes = "that answer" }}.'
-        )
+        document.note(f"Other columns: {some(others)}. For the share who gave one answer, write:")
+        document.offer("column", {"kind": "binary", "yes": "that answer"})
 
 
 def _outcome(responses: Source, name: str) -> tuple[dict[str, Any], str] | None:

@@ -22,7 +22,7 @@ _WORKDAYS, _WEEKEND = ["mon", "tue", "wed", "thu", "fri"], ["sat", "sun"]
 
 
 def attempt_groups(header: Sequence[str]) -> dict[str, list[str]]:
-    """Find the columns that repeat for each attempt, such as date1, date2, under their pattern. A long table has none."""
+    """Find the columns that repeat for each attempt, such as date1 and date2. A long table has none."""
     groups: dict[str, dict[int, str]] = defaultdict(dict)
     for name in header:
         if found := re.fullmatch(r"(\D*)(\d+)(\D*)", name):

@@ -53,13 +53,14 @@ QUEXS = _numbered(
     ("appointment", {19: "firm", 20: "firm, with another person", 21: "loose", 22: "loose, with another person"}),
     ("contact", {4: "sent to a supervisor", 18: "call dropped", 33: "away for a week", 41: "web invitation sent"}),
     ("noncontact", {2: "no answer", 3: "line fault", 23: "message left", 24: "machine, no message", 31: "no contact"}),
-    ("refusal", {6: "soft, by another", 8: "soft", 11: "by the respondent", 12: "by the household", 13: "broken appointment"}),
+    ("refusal", {6: "soft, by another", 8: "soft", 11: "by the respondent", 12: "by the household"}),
+    ("refusal", {13: "broken appointment"}),
     ("unable", {25: "died", 26: "physically or mentally", 27: "household's language", 28: "language"}),
-    ("ineligible", {14: "disconnected", 15: "fax", 16: "business", 17: "nobody eligible", 29: "machine, not a household",
-                    30: "out of sample", 32: "quota full"}),
+    ("ineligible", {14: "disconnected", 15: "fax", 16: "business", 17: "nobody eligible"}),
+    ("ineligible", {29: "machine, not a household", 30: "out of sample", 32: "quota full"}),
     ("opt_out", {7: "hard refusal by another", 9: "hard refusal"}),
     (None, {1: "not attempted", 5: "sent to a supervisor, eligibility unknown"}),
-)  # fmt: skip
+)
 
 ESS = {
     **_numbered(

@@ -199,27 +199,57 @@ def _ess(sources: Sources) -> None:
 
 PRESETS = {
     "odk": Preset(
-        _odk, "the submissions of your visit form, as CSV", ("SubmissionDate", "PARENT_KEY"), "visit",
-        server={"url": "https://central.example.org", "project": 1, "cases": "households", "calls": "visit", "responses": "main"},
+        _odk,
+        "the submissions of your visit form, as CSV",
+        ("SubmissionDate", "PARENT_KEY"),
+        "visit",
+        server={
+            "url": "https://central.example.org",
+            "project": 1,
+            "cases": "households",
+            "calls": "visit",
+            "responses": "main",
+        },
     ),
     "survey-solutions": Preset(
-        _survey_solutions, "the .tab file of your interviews or of their roster of visits", ("interview__id",), "visit",
-        server={"url": "https://hq.example.org", "project": "primary", "cases": "the questionnaire's id", "calls": "visits"},
+        _survey_solutions,
+        "the .tab file of your interviews or of their roster of visits",
+        ("interview__id",),
+        "visit",
+        server={
+            "url": "https://hq.example.org",
+            "project": "primary",
+            "cases": "the questionnaire's id",
+            "calls": "visits",
+        },
     ),
     "redcap": Preset(
-        _redcap, "the records, as raw CSV", (), "phone", holds=("frame", "responses"),
+        _redcap,
+        "the records, as raw CSV",
+        (),
+        "phone",
+        holds=("frame", "responses"),
         server={"url": "https://redcap.example.org/api/", "calls": "call_log", "responses": "main"},
     ),
     "limesurvey": Preset(
-        _limesurvey, "the participants, as CSV", ("remindercount",), "web", native_codes.LIMESURVEY, ("frame",),
-        server={"url": "https://survey.example.org", "project": 123456, "fields": {"action": "attribute_2", "priority": "attribute_3"}},
+        _limesurvey,
+        "the participants, as CSV",
+        ("remindercount",),
+        "web",
+        native_codes.LIMESURVEY,
+        ("frame",),
+        server={
+            "url": "https://survey.example.org",
+            "project": 123456,
+            "fields": {"action": "attribute_2", "priority": "attribute_3"},
+        },
     ),
     "surveycto": Preset(_surveycto, "the submissions of your contact form, as CSV", ("caseid",), "visit"),
     "blaise": Preset(_blaise, "the table DialHistory", ("DialResult",), "phone", native_codes.BLAISE),
     "quexs": Preset(_quexs, "the table `call`", ("outcome_id", "Outcome"), "phone", native_codes.QUEXS),
     "qualtrics": Preset(_qualtrics, "a distribution's history, as JSON", ("sentAt",), "web", native_codes.QUALTRICS),
     "ess": Preset(_ess, "the contact forms", ("resulb1",), "visit", native_codes.ESS),
-}  # fmt: skip
+}
 
 
 def preset_named(system: str) -> Preset:

@@ -13,7 +13,11 @@ from adaptive.intake.drafting.vocabulary import fit
 from adaptive.intake.times import Calendar, parse_times
 from adaptive.settings.tables import names_in
 
-_DATE = r"(?i)^\d{1,4}[-/]\d\d?[-/]\d{2,4}|^\d\d?\.\d\d?\.\d{2,4}|\d[- ]?[a-z]{3,9}\.?[- ]?\d{2,4}|[a-z]{3} \d\d?, \d{4}|^[a-z]{3},? \d\d? [a-z]{3}"
+_DATE = (
+    r"(?i)^\d{1,4}[-/]\d\d?[-/]\d{2,4}|^\d\d?\.\d\d?\.\d{2,4}"
+    r"|^([a-z]+,? )?\d\d?(st|nd|rd|th|\.)?[- ]?[a-zäéû]{3,9}\.?,?[- ]?\d{2,4}"
+    r"|^([a-z]+,? )?[a-z]{3,9}\.? \d\d?(st|nd|rd|th)?,? \d{4}|^[a-z]{3},? \d\d? [a-z]{3}"
+)
 _COUNTED_DATE = r"^(20\d{6}|[34]\d{4}([.,]\d+)?|1\d{9}|1\d{12})$"  # 20260322, a spreadsheet's days, Unix time
 _CLOCK = r"(?i)^((1899-12-3\d|1900-01-01)[ T])?\d\d?[:h]\d\d(:\d\d(\.\d+)?)? ?([ap]\.?m\.?)?$"
 _COUNTED_CLOCK = r"^([0-2]?\d\.?[0-5]\d|0[.,]\d+)$"
@@ -103,7 +107,8 @@ def read_times(source: Source, period: Period) -> np.ndarray | None:
             source.notes.append(f"The times could not be read yet. {error}")
         else:
             source.notes.append(
-                'Day and month could be in either order. If `start` and `end` do not settle it, add date_order = "dmy" or "mdy".'
+                "Day and month could be in either order. If `start` and `end` do not settle it, "
+                'add date_order = "dmy" or "mdy".'
             )
     return None
 

@@ -33,7 +33,8 @@ _ROLES = {
         "interviewer\\w*|enumerator\\w*|enum ?id|iwer\\w*|int(v|vr|er)? ?(id|no|nr|num|code)|encuestador|enqueteur",
         "agent\\w*|operator\\w*|caller|responsible|submitter ?name|user ?name|fi|fr|assigned ?to|staff\\w*",
     ),
-    "number": ("(attempt|call|visit|try|contact|dial) ?(no|nr|num(ber)?|seq)|^(attempt|visit|try|versuch|intento)$|seq\\w*",),
+    "number": ("(attempt|call|visit|try|contact|dial) ?(no|nr|num(ber)?|seq)"
+               "|^(attempt|visit|try|versuch|intento)$|seq\\w*",),
     "count": ("(n|num|number|no|total|tot) ?(of )?(attempts|calls|visits|tries|dials)|attempts|calls|visits|tries"
               "|(attempt|call|visit) ?count",),
     "key": ("(call|attempt|visit|dial|event|log) ?(id|key)|^key$|instance ?id",),
@@ -43,13 +44,15 @@ _ROLES = {
     "cluster": ("psu\\w*|cluster\\w*|upm|conglomerado|sampl\\w+ ?point|ea ?(id|code)?|segment",),
     "personal": (
         "^((first|last|full|given|family|sur|nick|vor|nach|contact|respondent|resp|head) ?)?name$|nombre|^nom$"
-        "|(tele)?phone ?(no|number)|^(tele)?phone ?\\d?$|^mobile$|tel|telefon\\w*|^e ?mail( address)?$|^address( ?line)? ?\\d?$|addr"
+        "|(tele)?phone ?(no|number)|^(tele)?phone ?\\d?$|^mobile$|tel|telefon\\w*"
+        "|^e ?mail( address)?$|^address( ?line)? ?\\d?$|addr"
         "|street|adresse|post ?code|zip( ?code)?|ssn|dob|birth ?date|password|token|lat(itude)?|lon(g|gitude)?|gps"
         "|notes?|comments?|remarks?|ip ?address",
     ),
     "fieldwork": (
         "final|dispo\\w*|disp|\\w*outcome|result\\w*|aapor\\w*|interva|respon(ded|se|dent|ds)|complete[ds]?|completion"
-        "|interview(ed)?|refus\\w+|contacted|(in)?eligib\\w+|attempts?|calls|visits|tries|dials|ncalls|(call|visit) ?count"
+        "|interview(ed)?|refus\\w+|contacted|(in)?eligib\\w+|attempts?|calls|visits|tries|dials|ncalls"
+        "|(call|visit) ?count"
         "|last (call|contact|visit)|app(oin)?t(ment)?|call ?back|^(case |current |sample )?status$|duration|rsd",
     ),
     "earlier": ("prev\\w*|prior|earlier|last (wave|year|round)|lag\\w*|baseline",),
@@ -69,15 +72,18 @@ _RESULTS = (
                 "|(hard|hostile|firm) refus\\w+|withdr[ae]wn? consent"),
     ("refusal", "refus\\w*|^ref$|declined?|not interested|verweiger\\w+|rechaz\\w+|recusa\\w*|weiger\\w+|rifiuto"),
     ("partial", "partial\\w*|incomplete|br(eak|oke) ?off|parcial|partiel\\w*|abbruch|abgebrochen"),
-    ("ineligible", "ineligible|(not|no|non) eligible|screen(ed)? ?out|out of (scope|sample)|over quota|quota (full|out|filled)"
+    ("ineligible", "ineligible|(not|no|non) eligible|screen(ed)? ?out|out of (scope|sample)"
+                   "|over quota|quota (full|out|filled)"
                    "|vacant|unoccupied|demolished|derelict|non ?residential|not residential|business|institution\\w*"
                    "|duplicate|desocupad[ao]|unbewohnt|hors champ"),
-    ("bad_address", "(wrong|bad|invalid|dead) (number|phone|address|e ?mail)|disconnect\\w*|not in service|non ?working|fax"
+    ("bad_address", "(wrong|bad|invalid|dead) (number|phone|address|e ?mail)|disconnect\\w*|not in service"
+                    "|non ?working|fax"
                     "|\\w*bounced?|undeliver\\w+|return(ed)? to sender|moved|untraceable|not (found|located|traceable)"
                     "|unobtainable|falsche nummer|numero equivocado"),
-    ("appointment", "appointment|appt|apt|(call ?back|cb) (scheduled|set|arranged)|(re)?scheduled|termin|cita|rendez vous"
-                    "|afspraak"),
-    ("noncontact", "(no|non|not) ?contact\\w*|no ?(answer|reply)|unanswered|(no ?(one|body)|not) (at |was )?home|nobody"
+    ("appointment", "appointment|appt|apt|(call ?back|cb) (scheduled|set|arranged)|(re)?scheduled"
+                    "|termin|cita|rendez vous|afspraak"),
+    ("noncontact", "(no|non|not) ?contact\\w*|no ?(answer|reply)|unanswered|(no ?(one|body)|not) (at |was )?home"
+                   "|nobody"
                    "|busy|engaged|voice ?mail|answer(ing)? ?(machine|phone|service|device)|left (a )?message|message left"
                    "|(un|not )reach\\w+|no access|unable to (reach|contact|access|enter)|locked|switched off"
                    "|^(nc|rna|vm|am|noh)$|(invit\\w+|reminder|letter|e ?mail|sms) sent|^(sent|invited|reminded|mailed)$"
@@ -85,7 +91,8 @@ _RESULTS = (
                    "|sin contacto|absent|pas de reponse|repondeur|geen gehoor|niet thuis"),
     ("contact", "short term|temporar\\w+|away|unavailable|not available|no interview|call ?back|^cb$|call later"
                 "|h[au]ng up|gatekeeper|ruckruf"),
-    ("unable", "unable|not able|incapa\\w+|language|too ill|ill|sick|deceased|died|deaf|hearing|krank|verstorben|fallecido"),
+    ("unable", "unable|not able|incapa\\w+|language|ill|sick|deceased|died|deaf|hearing"
+               "|krank|verstorben|fallecido"),
     (None, "no|not|non|kein\\w*|nicht|sin|pas|screener|started|progress|pending"),
     ("interview", "complete[ds]?|^(full |web |phone )?interview(ed)?( done| taken| conducted| durchgefuhrt)?$"
                   "|^(comp|cmp|done|responded)$|completa(d[ao])?|completo|complet|realisiert|vollstandig\\w*|voltooid"),

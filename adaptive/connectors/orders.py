@@ -1,0 +1,73 @@
+"""What is to be sent for each case, and what speaks against it."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from adaptive.connectors.base import News, Row
+from adaptive.dispositions import NAMES
+from adaptive.errors import InputError
+from adaptive.intake import from_frame
+from adaptive.intake.checking import check
+from adaptive.intake.results import result_book
+from adaptive.settings import Settings
+from adaptive.study import Study
+
+_BLANK = dict.fromkeys(("action", "priority", "mode", "window", "interviewer", "reason"), "")
+STOP, CLOSED = _BLANK | {"action": "stop"}, _BLANK | {"action": "closed"}
+_SPARES = {"interview": "it has completed", "appointment": "it has an appointment"}
+
+
+def statuses(study: Study) -> dict[str, str]:
+    """Each case's status by all that has come in, which may be more than the review saw."""
+    snapshot = study.whole_snapshot()
+    return dict(zip(snapshot.records.cases["case_id"], np.array(NAMES)[snapshot.status].tolist(), strict=True))
+
+
+def closing(settings: Settings) -> set[str]:
+    return {*settings.closes, "interview", "opt_out"}
+
+
+def decisions(study: Study, status: Mapping[str, str]) -> dict[str, Row]:
+    """The parts of each case's decision as text, the most worthwhile case first."""
+    actions, closes = study.current_actions(), closing(study.settings)
+    attempt = actions["action"] == "attempt"
+    parts = actions.reindex(columns=list(_BLANK)).astype("str").fillna("")
+    parts["priority"] = attempt.cumsum().astype("str").where(attempt, "")
+    decided = dict(zip(actions["case_id"], parts.to_dict("records"), strict=True))
+    decided = {case: decision for case, decision in decided.items() if status.get(case, "interview") not in closes}
+    return decided | {case: CLOSED for case, name in status.items() if name in closes}
+
+
+def objection(classes: list[str], settings: Settings, *, stopping: bool) -> str:
+    """Say why a case with these latest classes must not be stopped, or be put back to work."""
+    if stopping:
+        return next((_SPARES[name] for name in _SPARES if name in classes), "")
+    return next((f"it has closed as {name}" for name in classes if name in closing(settings)), "")
+
+
+def fresh_objection(news: News, settings: Settings, *, stopping: bool) -> str:
+    try:
+        calls, responses = _classes(news.calls, settings, "calls"), _classes(news.responses, settings, "responses")
+    except InputError:
+        return "it has a result that cannot be read; `adaptive pull` says why"
+    lasting = [name for name in calls if name in ("interview", "opt_out")]
+    latest = [name for name in calls if name != "unknown"][-1:]
+    return objection([*responses, *lasting, *latest], settings, stopping=stopping) or (
+        news.objection if stopping else ""
+    )
+
+
+def _classes(rows: list[Row], settings: Settings, table: str) -> list[str]:
+    """Read rows just as intake would, and give their classes in order."""
+    if not rows:
+        return []
+    batch = check(from_frame(pd.DataFrame(rows)), settings, table, partial=True, pushed=True)
+    results = batch.columns.get("result")
+    if results is None or isinstance(results, np.ndarray):
+        return ["interview"] * len(batch)
+    names = np.array(NAMES)[result_book(settings).meanings(results)[results.codes]]
+    if table == "responses":
+        return np.where(names == "unknown", "interview", names).tolist()
+    return names[np.argsort(np.asarray(batch.columns.get("number", batch.columns["time"])), kind="stable")].tolist()

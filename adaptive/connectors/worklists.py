@@ -1,0 +1,133 @@
+"""Today's decisions as a file, in the layout that a system imports."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from adaptive.connectors import orders
+from adaptive.errors import InputError, suggestion
+from adaptive.intake import read_table
+from adaptive.intake.layouts import filtered
+from adaptive.intake.readers import matching_files
+from adaptive.settings.connector import Connection
+from adaptive.settings.tables import names_in
+from adaptive.store import outputs
+from adaptive.study import Study
+
+
+@dataclass(frozen=True)
+class _Work:
+    """A row a case, the most worthwhile first."""
+
+    study: Study
+    decisions: pd.DataFrame  # indexed by case id
+    connection: Connection
+
+    def ids(self, name: str) -> pd.DataFrame:
+        return pd.DataFrame({name: self.decisions.index}, self.decisions.index)
+
+    def owned(self) -> pd.DataFrame:
+        return self.decisions[list(self.connection.fields)].rename(columns=self.connection.fields)
+
+    def from_frame(self, *names: str) -> pd.DataFrame:
+        """Columns that the system needs back. They come from the frame's file, since the store never holds them."""
+        frame, folder = self.study.settings.frame, self.study.folder
+        wanted, pieces = [frame.id, *names, *frame.where, *frame.unless], []
+        for file in matching_files(folder, names_in(frame.file)):
+            table = read_table(folder / file, columns=wanted, encoding=frame.encoding, sheet=frame.sheet, source=file)
+            table = filtered(table, frame, partial=False)
+            if missing := [name for name in names if not table.matches(name)]:
+                raise InputError(
+                    f"{file} has no column {missing[0]!r}, which the work list must give back. Export it too."
+                )
+            columns = {name: table.column(name).array().to_pylist() for name in names}
+            pieces.append(pd.DataFrame(columns, table.column(frame.id).array().to_pylist()))
+        if not pieces:
+            raise InputError(f"This work list needs {', '.join(names)} from the frame's file, and [frame] names none.")
+        rows = pd.concat(pieces)
+        return rows[~rows.index.duplicated(keep="last")].reindex(self.decisions.index).fillna("")
+
+
+def _odk(work: _Work) -> list[pd.DataFrame]:
+    return [work.ids("name"), work.ids("label"), work.owned()]
+
+
+def _survey_solutions(work: _Work) -> list[pd.DataFrame]:
+    return [work.ids(work.study.settings.calls.id).assign(_responsible=work.decisions["interviewer"], _quantity=1)]
+
+
+def _redcap(work: _Work) -> list[pd.DataFrame]:
+    event = {"redcap_event_name": work.connection.cases} if work.connection.cases else {}
+    return [work.ids(work.study.settings.frame.id).assign(**event), work.owned()]
+
+
+def _surveycto(work: _Work) -> list[pd.DataFrame]:
+    return [
+        work.ids("id"),
+        work.from_frame("label", "formids").assign(sortby=np.arange(len(work.decisions)) + 1),
+        work.owned(),
+    ]
+
+
+def _quexs(work: _Work) -> list[pd.DataFrame]:
+    # queXS calls higher priorities first; the usual one is 50, and the column is a signed byte.
+    attempt = work.decisions["action"] == "attempt"
+    priority = (100 - 99 * (attempt.cumsum() - 1) // max(attempt.sum(), 1)).where(attempt, 0)
+    return [work.from_frame("questionnaire_id", "sample_id").assign(exclude=(~attempt).astype(int), priority=priority)]
+
+
+@dataclass(frozen=True)
+class _Layout:
+    columns: Callable[[_Work], list[pd.DataFrame]]
+    use: str
+    only_attempts: bool = False  # importing it adds work, and cannot take any away
+    suffix: str = "csv"
+
+
+LAYOUTS = {
+    "odk": _Layout(_odk, "Attach it to your form as a choice list. Central cannot update entities from a file."),
+    "survey-solutions": _Layout(
+        _survey_solutions, "Upload it as assignments, for cases that have none open.", True, "tab"
+    ),
+    "redcap": _Layout(_redcap, "Load it with the Data Import Tool, letting blank values overwrite."),
+    "limesurvey": _Layout(
+        lambda work: [work.from_frame("firstname", "lastname", "email", "token")], "These are today's recipients.", True
+    ),
+    "surveycto": _Layout(_surveycto, "Upload it to the cases dataset, merging on id."),
+    "blaise": _Layout(
+        lambda work: [work.ids("PrimaryKeyValue"), work.owned()], "Load it by primary key before the daybatch is made."
+    ),
+    "quexs": _Layout(_quexs, "Load it into questionnaire_sample_exclude_priority, again after any quota update."),
+    "qualtrics": _Layout(
+        lambda work: [work.from_frame("Email"), work.ids("ExternalDataReference"), work.owned()],
+        "Import it as the mailing list for today's reminder.",
+        True,
+    ),
+    "ess": _Layout(
+        lambda work: [work.from_frame("cntry"), work.ids("idno"), work.owned()], "Join it on cntry and idno."
+    ),
+}
+
+
+def write_worklist(study: Study, system: str | None = None) -> tuple[Path, int, str]:
+    """Write what goes to interviewers now. Gives the file, its number of cases, and how the system takes it."""
+    connection = study.settings.connector
+    if not (system := system or (connection.system if connection else None)):
+        raise InputError(f"Name the system with --for, or in [connector]. {suggestion('', LAYOUTS)}")
+    if system not in LAYOUTS:
+        raise InputError(f"There is no work list for {system!r}. {suggestion(system, LAYOUTS)}")
+    layout, status = LAYOUTS[system], orders.statuses(study)
+    decided = orders.decisions(study, status)
+    for case, decision in decided.items():
+        if decision["action"] == "stop" and orders.objection([status[case]], study.settings, stopping=True):
+            decided[case] = decision | {"action": "hold", "reason": "Not stopped, since it has an appointment."}
+    rows = pd.DataFrame(list(decided.values()), list(decided), columns=list(orders.STOP))
+    rows = rows[rows["action"] == "attempt"] if layout.only_attempts else rows
+    own = connection if connection and connection.system == system else Connection(system=system)
+    table = pd.concat(layout.columns(_Work(study, rows, own)), axis=1)
+    path = study.out / f"worklist_{system}.{layout.suffix}"
+    outputs.write_bytes(path, outputs.csv_bytes(table, separator="\t" if layout.suffix == "tab" else ","))
+    return path, len(table), layout.use
