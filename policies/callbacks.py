@@ -28,6 +28,11 @@ class CallbackPlan:
         cost, variance = self.late_cost_share[..., None], self.late_variance_share[..., None]
         return _efficiency(cost, variance, np.atleast_1d(np.asarray(fraction, float))).mean(axis=0)
 
+    def _repr_html_(self) -> str:
+        figures = {name: getattr(self, name) for name in ("start", "fraction", "efficiency", "probability")}
+        cells = (f"<tr><th>{name}</th><td>{value and round(value, 3)}</td></tr>" for name, value in figures.items())
+        return f"<table><caption>Callback subsampling</caption>{''.join(cells)}</table>"
+
 
 def elliott_little(
     interview: ArrayLike,

@@ -7,6 +7,7 @@ import pandas as pd
 
 from adaptive.areas.columns import at_most, grouped, numbers
 from adaptive.areas.posterior import ranks, summarise
+from adaptive.display import shows
 from adaptive.errors import InputError
 
 _CHAINS = 4
@@ -19,6 +20,8 @@ class Hierarchy:
     parameters: pd.DataFrame  # mu, sigma, tau: estimate, se, lower, upper, ess, mcse, r_hat
     draws: np.ndarray  # draws x areas
     notices: tuple[str, ...]
+
+    _repr_html_ = shows("Normal hierarchy", table="areas")
 
 
 def convergence(chains: np.ndarray) -> dict[str, np.ndarray]:

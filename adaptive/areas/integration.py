@@ -17,6 +17,7 @@ from adaptive.areas.linked import Linked, linear_draws
 from adaptive.areas.log_linear import linked_chains, sample_blocks
 from adaptive.areas.posterior import summarise
 from adaptive.areas.smoothing import sampling_variances
+from adaptive.display import shows
 from adaptive.errors import InputError
 
 BENCHMARKS = ("ratio", "built-in", "built-in-synthetic", "none")
@@ -34,6 +35,8 @@ class Integration:
     diagnostics: dict[str, float | None]
     published: Published  # the draws at each level; the next period's `previous`
     notices: tuple[str, ...]
+
+    _repr_html_ = shows("Estimates by area, from building blocks", table="areas")
 
 
 def integrate_blocks(

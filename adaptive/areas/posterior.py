@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from adaptive.display import shows
 from adaptive.errors import InputError
 
 TAILS = (0.025, 0.975)
@@ -24,6 +25,8 @@ class AreaEstimates:
     unit_variance: float | None = None
     log_likelihood: float | None = None
     notices: tuple[str, ...] = ()
+
+    _repr_html_ = shows("Estimates by area", "area_variance", "unit_variance", table="areas")
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,6 +9,7 @@ from scipy import special
 from adaptive.areas.columns import at_most, by_area, listed, numbers, one_of
 from adaptive.areas.mixed import normalised
 from adaptive.areas.posterior import TAILS, Columns, quantile, threshold_decision
+from adaptive.display import shows
 from adaptive.errors import InputError
 
 _AREAS_A_CLASS = 20
@@ -19,6 +20,8 @@ _NODES = 41
 class Shrinkage:
     areas: pd.DataFrame  # estimate, se, lower, upper, mean, median, mode, direct, class; above, decision, expected_loss
     classes: pd.DataFrame  # a row a class: areas, mean, prior_size (the number of interviews that the class is worth)
+
+    _repr_html_ = shows("Beta-binomial estimates by area", table="areas")
 
 
 def effective_size(proportion: np.ndarray, variance: np.ndarray, sample_size: np.ndarray) -> np.ndarray:

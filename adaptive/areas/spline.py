@@ -9,6 +9,7 @@ from scipy import special
 from adaptive.areas.columns import listed, numbers, positive
 from adaptive.areas.mixed import normalised
 from adaptive.areas.posterior import TAILS
+from adaptive.display import shows
 from adaptive.errors import InputError
 
 _KNOTS = 15
@@ -22,6 +23,8 @@ class SplineMean:
     upper: float
     weighted_mean: float  # the design-based (Hajek) estimate, to compare
     variance_power: float  # the residual variance goes as the selection probability to this power
+
+    _repr_html_ = shows("Penalised spline mean", "estimate", "se", "lower", "upper", "weighted_mean")
 
 
 def spline_mean(data: pd.DataFrame, *, outcome: str, probability: str) -> SplineMean:

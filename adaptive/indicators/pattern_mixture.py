@@ -14,6 +14,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtri
 
+from adaptive.display import shows
 from adaptive.errors import InputError
 from adaptive.indicators.probit import ProbitIndices, probit_indices, selection_slope
 from adaptive.weighting.covariates import Covariates, ModelMatrix, generalised_inverse
@@ -89,6 +90,8 @@ class BiasIndices:
     _variance: float = field(repr=False)
     _seed: int = field(repr=False)
     _draws: int = field(repr=False)
+
+    _repr_html_ = shows("Bias indices", "respondent_mean", "rho", "weak", "pabu", "paba", "paba_interval")
 
     @property
     def weak(self) -> bool:

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from adaptive.display import shows
 from adaptive.weighting.covariates import Covariates, Grouping, ModelMatrix, crossed
 from adaptive.weighting.newton import FAINT, fit_logit
 
@@ -62,6 +63,8 @@ class RIndicator:
     bias_factor: float  # the share of the fitted propensities' variance that is not noise
     propensity: np.ndarray = field(repr=False)
     _fit: _Fit = field(repr=False)
+
+    _repr_html_ = shows("R-indicator", "value", "se", "interval", "unadjusted", "cv")
 
     @property
     def interval(self) -> tuple[float, float]:

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import betaincinv, chdtr, chdtri, ndtr, ndtri, stdtrit
 
+from adaptive.display import shows
 from adaptive.errors import InputError
 
 Draws = float | np.ndarray
@@ -110,6 +111,8 @@ class Power:
     cases: int
     respondents: float  # expected
     budget: float  # expected cost of working those cases
+
+    _repr_html_ = shows("Bayesian power", "probability", "cases", "respondents", "budget")
 
 
 def variance_draws(variance: float, freedom: float, count: int = _DRAWS) -> np.ndarray:

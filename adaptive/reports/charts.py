@@ -6,6 +6,7 @@ A Figure displays in a notebook, and `figure.save("name.svg")` writes it.
 from __future__ import annotations
 
 from datetime import timedelta
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -76,7 +77,9 @@ def _so_far_and_ahead(brief: Briefing, totals: np.ndarray, measure: str) -> Mark
     if not brief.over:
         plan, now = brief.summary["forecast"]["plan"], totals[-1]
         days = [brief.progress.days[-1], brief.review.settings.end + timedelta(1)]
-        marks.append(Band("90% range", days, [now, plan[f"{measure}_lower"]], [now, plan[f"{measure}_upper"]]))
+        marks.append(
+            Band("90% range", days, [now, plan[f"{measure}_lower"]], [now, plan[f"{measure}_upper"]], opacity=0.3)
+        )
         marks.append(Line("Forecast", days, [now, plan[measure]], dash="dashed"))
     return marks
 
@@ -121,13 +124,14 @@ def contact_times(review: Source) -> Figure | None:
     if times is None or np.isnan(times.contact_rate).all():
         return None
     shown = np.flatnonzero(np.isfinite(times.contact_rate).any(0))
-    edges = [*effort.HOUR_BANDS, 24]
-    hours = [f"{edges[k]}\N{EN DASH}{edges[k + 1]}" for k in shown]
+    edges = effort.HOUR_BANDS
+    names = [f"to {edges[1]}", *(f"{a}\N{EN DASH}{b}" for a, b in pairwise(edges[1:])), f"from {edges[-1]}"]
+    hours = [names[k] for k in shown]
     rates = times.contact_rate[:, shown]
     best, worst = (np.unravel_index(pick(rates), rates.shape) for pick in (np.nanargmax, np.nanargmin))
     said = sentences(
-        f"Most calls got through on {_DAYS[best[0]]} at {hours[best[1]]} h ({rough_percent(rates[best])}), and fewest "
-        f"on {_DAYS[worst[0]]} at {hours[worst[1]]} h ({rough_percent(rates[worst])}).",
+        f"Calls got through most often on {_DAYS[best[0]]}, {hours[best[1]]} h ({rough_percent(rates[best])}), and "
+        f"least on {_DAYS[worst[0]]}, {hours[worst[1]]} h ({rough_percent(rates[worst])}).",
         f"Appointments are left out, and so are times with under {effort.FEWEST_CALLS} calls.",
     )
     return heat_chart("Calls that reached someone, by day and hour", said, [day[:3] for day in _DAYS], hours, rates)
@@ -171,20 +175,20 @@ def estimate_over_time(review: Source, outcome: str) -> Figure | None:
     )
     risk = row["paba"] is not None and not row["weak"] and np.isfinite(worst[-1])
     marks: Marks = [
-        Band("PABU", days, trend.respondent_mean, worst, "second", 0.13),
-        Band("PABA", days, trend.adjusted, worst, "second", 0.3),
+        Band("PABU and PABA range", days, trend.respondent_mean, worst, "second", 0.12),
+        Line("Harsh case", days, worst, "second", "dashed"),
     ] * bool(risk)
     marks += [
-        Band("95% interval", days, lower, upper),
+        Band("95% interval", days, lower, upper, opacity=0.22),
         Line("Unweighted", days, trend.unweighted, "quiet", "dotted"),
         Line("Adjusted", days, trend.adjusted),
-        Point("Today's model", days[-1], row["estimate"], hollow=True),
+        Point("Today's estimate", days[-1], row["estimate"], hollow=True),
     ]
     said = sentences(
         f"Now {show(row['estimate'])} ({span(row['lower'], row['upper'], show)}).",
-        len(days) > 1
-        and f"On {short_day(days[0])}, from {whole(trend.answers[0])} answers, {show(trend.adjusted[0])}.",
-        f"If taking part hung on the answer alone, the truth would be near {show(worst[-1])}."
+        len(days) > 1 and f"On {short_day(days[0])} it stood at {show(trend.adjusted[0])}.",
+        f"If taking part hung on the answer alone, it would be near {show(worst[-1])}: {row['gap'](row['pabu'])} from "
+        f"the respondents' mean (PABU) and {row['gap'](row['paba'])} from the adjusted one (PABA)."
         if risk
         else "The frame says too little about it to draw a range for bias.",
     )

@@ -265,7 +265,7 @@ def _estimation(brief: Briefing) -> list[Block]:
 def definitions(brief: Briefing) -> Section:
     settings, details = brief.review.settings, brief.summary["rate_details"]
     prices = "; ".join(
-        f"{name}, {money(mode.attempt_cost)} an attempt and {money(mode.interview_cost)} more for an interview"
+        f"{name}, {mode.attempt_cost:,g} an attempt and {mode.interview_cost:,g} more for an interview"
         for name, mode in settings.modes.items()
     )
     terms = {

@@ -71,13 +71,16 @@ def proposed(brief: Briefing) -> dict[str, Facts]:
 
 def _giving_up(brief: Briefing, cases: np.ndarray, why: str) -> Facts:
     lost, ahead = given_up(brief.review.planned, cases), brief.summary["stopping"]
-    price = (
-        ahead["interviews"]
-        and f"The cases that stay in the plan cost {money(ahead['cost'] / ahead['interviews'])} an interview."
-    )
+    gain = f"Frees about {money(lost['cost'])}, the cost of working them to the limit."
+    if ahead["interviews"] and lost["interviews"] >= 0.5:
+        gain += (
+            f" Their interviews would cost {money(lost['cost'] / lost['interviews'])} each, against "
+            f"{money(ahead['cost'] / ahead['interviews'])} for those in the plan"
+        )
+        gain += f", and add only {rough_percent(lost['worth'])} as much." if (lost["worth"] or 1) < 0.9 else "."
     return Facts(
         {
-            "Gain": sentences(f"Frees about {money(lost['cost'])}, the cost of working them to the limit.", price),
+            "Gain": gain,
             "Cost": f"About {counted(lost['interviews'], 'interview')} given up. {why}",
             "How sure": f"Nine times in ten, {span(lost['lower'], lost['upper'], whole)} of them would have been "
             "interviewed, if the model has their chances right.",

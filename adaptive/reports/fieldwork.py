@@ -144,7 +144,7 @@ def effort(brief: Briefing) -> Section:
     tiles = [
         Tile("Attempts", whole(counts["attempts"]), f"{fixed(counts['attempts'] / done, 1)} for each interview" if done else ""),
         done and Tile("Cost per interview", money(spent / done), "failed attempts included"),
-        times and times.hours and Tile("Interviewer hours", whole(times.hours), "first to last call of each day"),
+        times and times.hours and Tile("Interviewer hours", whole(times.hours), "first to last call, daily"),
         times and Tile("Evening calls", rough_percent(times.evening_share), "on weekdays, from 17:00"),
         times and Tile("Weekend calls", rough_percent(times.weekend_share), "of interviewers' calls"),
     ]  # fmt: skip
@@ -177,7 +177,7 @@ def what_is_left(brief: Briefing) -> Section:
         tiles = [
             Tile("Interviews to come", whole(left["interviews"]), f"from about {counted(left['attempts'], 'attempt')}"),
             Tile("Money to go", money(left["cost"]), f"{money(left['cost'] / max(left['interviews'], 1e-9))} an interview" * bool(left["planned"])),
-            Tile("Owed an attempt", whole(left["owed"]), "appointments, or short of the minimum"),
+            Tile("Owed an attempt", whole(left["owed"]), "booked, or under the minimum"),
             Tile("No attempts left", whole(left["exhausted"]), "at the limit in every mode"),
             left["past_cap"] and Tile("Past the limit", whole(left["past_cap"]), "tried more often than allowed"),
         ]  # fmt: skip

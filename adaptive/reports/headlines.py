@@ -65,7 +65,7 @@ def balance(brief: Briefing) -> str:
     worst = brief.behind[0]
     return (
         f"Response is uneven. The gap that matters most is in \N{LEFT DOUBLE QUOTATION MARK}{group_name(worst)}"
-        f"\N{RIGHT DOUBLE QUOTATION MARK}, at {rough_percent(worst['rate'])} against {rough_percent(brief.overall_rate)} overall."
+        f"\N{RIGHT DOUBLE QUOTATION MARK}, at {rough_percent(worst['rate'])} against {rough_percent(brief.overall_rate)} overall (weighted)."
     )
 
 
@@ -111,7 +111,7 @@ def figures(brief: Briefing) -> Tiles:
     return Tiles(
         [
             Tile("Interviews", whole(done), expected, None if brief.over else done / max(plan["interviews"], 1)),
-            Tile("Response rate", percent(rate), "of cases not ruled out (AAPOR RR1)", None if brief.over else rate),
+            Tile("Response rate", percent(rate), "unweighted, AAPOR RR1", None if brief.over else rate),
             Tile(
                 "Spent",
                 money(summary["spent"]),

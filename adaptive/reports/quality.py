@@ -66,8 +66,8 @@ def balance(brief: Briefing, *, chart: bool = False) -> Section:
         "It would be 1 if every group in the frame were equally likely to respond; the lower it is, the more the "
         "estimates lean on adjustment.",
         found["cv"] is not None
-        and f"It flatters a survey with few interviews, so also watch the chances of responding vary less: their "
-        f"coefficient of variation is {fixed(found['cv'])}, and 0 is even.",
+        and f"It flatters a survey with few interviews, which the coefficient of variation of the chances of responding "
+        f"does not: that is {fixed(found['cv'])}, and 0 is even.",
     )
     plan, usual = (forecast[name].get("r_indicator") for name in ("plan", "carry_on"))
     ahead = (

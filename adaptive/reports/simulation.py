@@ -60,8 +60,10 @@ def simulation_page(summary: Summary) -> Page:
     error = "Error is the final standard error in standard deviations, averaged over the key outcomes."
     charts = [
         frontier_chart(summary),
+        dots("error", "Error", error, number),
         dots("interviews", "Interviews at the end", "Those made so far are included.", whole),
         dots("response_rate", "Response rate", "AAPOR RR1; dropped cases stay in the denominator.", percent),
+        dots("cost", "Cost at the end", "What is spent already is included.", money),
         dots("r_indicator", "Balance", "The R-indicator: 1 means that all groups respond alike.", number),
     ]
     assumed = [f"{row['scenario']}: {row['description']}" for row in rows]
@@ -94,7 +96,8 @@ def _difference(row: Summary, first: Summary) -> str:
         return f"{whole(abs(value))} {words[value < 0]}"
 
     text = f"{row['scenario']}: {more(row['interviews_change'], ('more', 'fewer'))} interviews"
-    text += f" for {more(row['cost_change'], ('more', 'less'))}"
+    same = abs(row["cost_change"]) <= 0.002 * first["cost"]
+    text += " for the same money" if same else f", {more(row['cost_change'], ('more', 'less'))} spent"
     if row["error_change"] is not None and first["error"]:
         text += f", and a change in error of {signed(percent)(row['error_change'] / first['error'])}"
     return text + "."

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from adaptive.display import short_table
 from adaptive.fieldwork import Snapshot
 from adaptive.models.hazard import Hazard
 from adaptive.models.outcomes import Outcomes
@@ -50,3 +51,9 @@ class Review:
     def posterior(self) -> dict[str, np.ndarray]:
         """This stage's posterior, from which the next review starts."""
         return self.outcomes.updater.saved
+
+    def _repr_html_(self) -> str:
+        summary = self.summary
+        figures = summary["counts"] | {key: summary.get(key) for key in ("r_indicator", "spent")} | summary["actions"]
+        table = self.estimates[["outcome", "estimate", "lower", "upper", "answers"]]
+        return short_table(f"{summary['name']}: review as of {self.as_of}", figures, table, self.notices)

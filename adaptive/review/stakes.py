@@ -75,10 +75,16 @@ def _taken(table: _Rows, keep: np.ndarray) -> _Rows:
 
 
 def given_up(planned: Planned, cases: np.ndarray) -> dict[str, Any]:
-    """What these open cases would cost and bring if worked to the end of the protocol, with a 90% range for luck."""
+    """What these open cases would cost and bring if worked to the end of the protocol, with a 90% range for luck.
+
+    `worth` is that of one of their interviews to the study's aim, over that of one that is planned.
+    """
     situation = planned.situation
     outlook, rows = situation.outlook(carry_on(replace(situation, budget=None))), np.isin(situation.case, cases)
-    return {"cost": float(outlook.cost[rows].sum()), **luck(outlook.interviews[rows].sum(1))}
+    chance, kept, worth = outlook.interviews.sum(1) * rows, situation.outlook(planned.plan).interviews.sum(1), None
+    if planned.plan.worth is not None and chance.any() and (kept @ planned.plan.worth) > 0:
+        worth = np.average(planned.plan.worth, weights=chance) / np.average(planned.plan.worth, weights=kept)
+    return {"cost": float(outlook.cost[rows].sum()), "worth": worth, **luck(chance)}
 
 
 def luck(chance: np.ndarray) -> dict[str, float]:

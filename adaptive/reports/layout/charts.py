@@ -219,7 +219,10 @@ def _labelled_ticks(values: np.ndarray, percent: bool, about: int) -> dict[float
 
 def _y_axis(canvas: Canvas, values: np.ndarray, percent: bool, top: float, bottom: float) -> tuple[Scale, float]:
     labels = _labelled_ticks(values, percent, 4)
-    y, left = Scale(min(labels), max(labels), bottom, top), LETTER * max(map(len, labels.values())) + 16
+    high = min(max(labels), values.max() + 0.06 * (max(labels) - min(labels)))
+    high = high if sum(value <= high for value in labels) > 2 else max(labels)
+    labels = {value: label for value, label in labels.items() if value <= high}
+    y, left = Scale(min(labels), high, bottom, top), LETTER * max(map(len, labels.values())) + 16
     for value, label in labels.items():
         canvas.rule(left, y(value), WIDTH, y(value))
         canvas.text(left - 8, y(value) + 4, label, "end")

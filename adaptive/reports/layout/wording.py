@@ -45,7 +45,7 @@ def number(value: float, digits: int = 3) -> str:
 @_or_dash
 def money(value: float) -> str:
     """In the study's own currency, which has no sign."""
-    return fixed(value, 0 if abs(value) >= 100 or value == round(value) else 2)
+    return fixed(value, 0 if abs(value) >= 10 or value == round(value) else 2)
 
 
 @_or_dash
