@@ -20,7 +20,6 @@ from adaptive.weighting.adjustment import Adjustment
 from adaptive.weighting.covariates import generalised_inverse
 
 FEWEST_ANSWERS = 20
-_PRIOR_ANSWERS = 30  # at the overall share, behind the p (1 - p) in an area's variance
 
 
 @dataclass(frozen=True, slots=True)
@@ -123,28 +122,21 @@ class StudyAreas:
         # An outcome that differs between areas only would have no variance at all.
         unexplained = max(unexplained, 1e-6 * y[seen].var())
         own = frame["variance"] + inflation * rest["variance"]
-        spread = np.ones(len(estimate))
-        if self.settings.outcomes[outcome].kind == "binary":
-            estimate = np.clip(estimate, 0, 1)
-            share = (rest["kish_n"] * np.nan_to_num(estimate) + _PRIOR_ANSWERS * overall) / (
-                rest["kish_n"] + _PRIOR_ANSWERS
-            )
-            spread = share * (1 - share) / (overall * (1 - overall))
         cases = np.maximum(frame["kish_n"], 1)
-        slope = (
-            spread
-            * unexplained
-            * np.where(answered, rest["n"] / np.maximum(rest["kish_n"], 1), np.maximum(frame["n"], 1) / cases)
-        )
-        floor, per_answer = spread * explained / cases, slope / np.maximum(rest["n"], 1)
+        weighting = np.where(answered, rest["n"] / np.maximum(rest["kish_n"], 1), np.maximum(frame["n"], 1) / cases)
+        floor, slope = explained / cases, unexplained * weighting
+        per_answer = slope / np.maximum(rest["n"], 1)
         known, freedom = ~np.isnan(own), rest["psus"] - 1.0
-        pairs = self._cluster_pairs * spread
+        pairs = self._cluster_pairs
         reach = (freedom * rest["kish_n"])[known]
         if reach @ pairs[known] > 1e-9:
             floor = floor + pairs * max(reach @ (own - floor - per_answer)[known] / (reach @ pairs[known]), 0)
         fitted = floor + per_answer
-        # A proportion's own variance is low just when its estimate is, so only the fitted one is used.
-        ratio = 1 if self.settings.outcomes[outcome].kind == "binary" else moderated(own, fitted, freedom) / fitted
+        if self.settings.outcomes[outcome].kind == "binary":
+            # A share's own variance rises with its estimate. Using it shrinks high areas most, and intervals miss them.
+            estimate, ratio = np.clip(estimate, 0, 1), np.ones(len(fitted))
+        else:
+            ratio = moderated(own, fitted, freedom) / fitted
         variance = np.where(answered, ratio * fitted, np.nan)
         return Adjusted(estimate, variance, rest["n"], ratio * floor, ratio * slope, frame["estimate"])
 

@@ -12,7 +12,7 @@ from adaptive.areas.archive import Archive, Run
 from adaptive.areas.columns import grouped, listed, numbers
 from adaptive.areas.runs import as_published, decided, digest, from_direct
 from adaptive.errors import InputError
-from adaptive.intake import looks_numeric, parse_numbers, read_table
+from adaptive.intake import Column, looks_numeric, parse_numbers, read_table
 from adaptive.settings.areas import AreaModel
 from adaptive.spelling import fold
 
@@ -31,7 +31,7 @@ def read_columns(
     table, columns = read_table(path, columns=names, **reading), {}
     for name in names:
         column = table.column(name)
-        if name in figures or (name not in labels and looks_numeric(column)):
+        if name in figures or (name not in labels and _meant_as_numbers(column)):
             columns[name] = parse_numbers(table, name, decimal=decimal)
             continue
         if name not in labels:
@@ -42,6 +42,13 @@ def read_columns(
     if not len(table):
         raise InputError(f"{path} has no rows below its header.")
     return pd.DataFrame(columns, pd.Index(table.lines, name="line"))
+
+
+def _meant_as_numbers(column: Column) -> bool:
+    """One stray word must give an error that quotes it, and not turn a number into a category."""
+    counts = column.counts()
+    numeric = sum(count for text, count in counts.items() if re.fullmatch(r"[-+]?(0|0[.,]\d+|[1-9][\d.,]*)", text))
+    return looks_numeric(column) or (len(counts) > 10 and numeric > 0.8 * len(column.codes))
 
 
 @dataclass(frozen=True)
@@ -69,7 +76,12 @@ class DirectFile:
         if self.variance and self.se:
             raise InputError("Name a column of variances or one of standard errors, not both.")
         figures = [self.direct, self.variance, self.se, *more]
-        data = read_columns(path, labels=[*labels, self.period], figures=figures, covariates=covariates, **self.reading)
+        labels = [*labels, self.period]
+        try:
+            data = read_columns(path, labels=labels, figures=figures, covariates=covariates, **self.reading)
+        except InputError as error:
+            hint = " For this file, the options of `adaptive areas` take the place of study.toml."
+            raise InputError(f"{error}{hint * ('study.toml' in str(error))}") from None
         return data.assign(**{self.se: numbers(data, self.se, least=0) ** 2}) if self.se else data
 
 

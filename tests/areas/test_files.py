@@ -83,3 +83,9 @@ def test_periods_are_ordered_by_their_numbers_or_refused():
     for unclear in (["Q4 2023", "Q1 2024"], ["Jan 2024", "Dec 2023"], ["01/02/2024", "02/01/2024"]):
         with pytest.raises(InputError, match="not clear"):
             in_time_order(unclear)
+
+
+def test_a_stray_word_does_not_turn_a_number_into_a_category(areas):
+    table = simulated_areas().astype({"x": object})
+    table.loc[5, "x"] = "tbc"
+    assert "line 7: column 'x' holds 'tbc'" in areas(table, COLUMNS)

@@ -167,3 +167,15 @@ def test_the_report_withholds_the_mean_of_a_few_answers(study, tmp_path):
     rows = {row["area"]: row for row in next(tables_in([section])).rows}
     assert (rows["Tiny"]["n"], rows["Tiny"]["direct"]) == (1, None)
     assert rows["D01"]["direct"] > 0
+
+
+def test_intervals_cover_a_rare_trait(tmp_path):
+    made, rng, held = simulated_study(2400, areas=30, worked=25, extra_toml=AREAS), np.random.default_rng(0), []
+    settings = made.settings.model_copy(update={"outcomes": {"smoker": made.settings.outcomes["smoker"]}})
+    area = made.households.area[made.records.responses["case"]]
+    for _ in range(12):
+        share = rng.lognormal(-3.5, 0.6, 30)
+        answers = pd.DataFrame({"smoker": rng.random(len(area)) < share[area]}, dtype=float)
+        snapshot = replace(made, records=replace(made.records, answers=answers)).snapshot()
+        held.append(coverage(study_areas(snapshot, settings, tmp_path)[0]["smoker"].tables["areas"], share))
+    assert np.mean(held) > 0.9
