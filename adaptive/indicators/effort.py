@@ -102,6 +102,13 @@ class CallingTimes:
     weekend_share: float
     hours: float  # from each interviewer's first call of a day to the last
 
+    @property
+    def best_and_worst(self) -> tuple[tuple[int, int], tuple[int, int]]:
+        """The cells that are most surely high and low, so that one with few calls does not win by luck."""
+        doubt, bands = 1 / np.sqrt(np.maximum(self.calls, 1)), len(HOUR_BANDS)
+        high, low = np.nanargmax(self.contact_rate - doubt), np.nanargmin(self.contact_rate + doubt)
+        return divmod(int(high), bands), divmod(int(low), bands)
+
 
 def calling_times(snapshot: Snapshot, settings: Settings) -> CallingTimes | None:
     calls = snapshot.records.calls

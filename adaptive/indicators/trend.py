@@ -1,6 +1,6 @@
 """Each outcome's estimate as the answers came in, worked out afresh from their dates.
 
-Refitting the outcome model for each past day would take too long, so this is the linear regression estimate, from
+Refitting the outcome model for each past day would take too long, so this is a ridge regression estimate, from
 running sums. It uses today's knowledge of eligibility and covariates.
 """
 
@@ -17,11 +17,14 @@ from adaptive.fieldwork import Snapshot
 from adaptive.fieldwork.attempts import day_number
 from adaptive.indicators.effort import interview_days
 from adaptive.indicators.pattern_mixture import WEAK_RHO
-from adaptive.weighting.covariates import Covariates, ModelMatrix, generalised_inverse
+from adaptive.weighting.adjustment import FEWEST_IN_LEVEL
+from adaptive.weighting.covariates import Covariates, ModelMatrix
 
-_POINTS = 14
+_POINTS = 10  # evenly spaced in time
+_SHARES = (0.05, 0.15, 0.3, 0.5, 0.7, 0.85)  # of the interviews; the days by which these were in are shown too
 _FEWEST_NEW = 5  # answers between two points, so that no one's answer can be had by subtraction
 _FEWEST = 20  # answers at the first point
+_SHRINKAGE = 4.0  # as by this many answers, so that a lone respondent does not speak for a whole group
 _PER_TERM = 3  # answers, below which the covariates are not used
 
 
@@ -53,10 +56,11 @@ def trends(snapshot: Snapshot, names: Iterable[str]) -> dict[str, Trend]:
         return {}
     rows = rows[np.argsort(day[rows], kind="stable")]
     columns = (values for _, values in snapshot.records.covariates.items())
-    matrix = Covariates.of(columns, snapshot.size).matrix(weight, support=snapshot.responded)
+    matrix = Covariates.of(columns, snapshot.size).matrix(weight, support=snapshot.responded, fewest=FEWEST_IN_LEVEL)
     sample = _Sample(matrix.totals(weight / weight.sum()), weight.sum() ** 2 / (weight @ weight))
     latest = min(day[rows[-1]] + 1, day_number(snapshot.as_of))
-    mornings = np.unique(np.linspace(day[rows[0]] + 1, latest, _POINTS).round().astype(int))
+    by_date, by_count = np.linspace(day[rows[0]] + 1, latest, _POINTS), np.quantile(day[rows] + 1, _SHARES)
+    mornings = np.unique(np.minimum(np.append(by_date, by_count).round(), latest).astype(int))
     found = {}
     for name in names:
         values = snapshot.answers.get(name, np.full(snapshot.size, np.nan))
@@ -95,7 +99,9 @@ def _running(
         total = gram[0, 0]
         mean, means, size = carried[0] / total, gram[0] / total, total**2 / sums[2]
         variance = max(sums[1] / total - mean**2, 0.0)
-        inverse, rank = generalised_inverse(gram / total - np.outer(means, means) + np.diag(np.arange(len(means)) == 0))
+        centred = gram / total - np.outer(means, means)
+        inverse = np.linalg.inv(centred + np.eye(len(means)) * _SHRINKAGE / size)
+        rank = 1 + np.sum(inverse * centred)  # the effective number of terms
         shift = explained = 0.0
         residual, worst = variance * count / (count - 1), np.nan
         if count >= _PER_TERM * rank and variance > 0:

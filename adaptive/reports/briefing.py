@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import shlex
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import date, timedelta
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -59,6 +59,10 @@ class Briefing:
             f"{number}, from the records dated up to {wording.day(self.review.as_of - timedelta(1))} "
             f"(data revision {self.review.revision}). Money is in the currency of study.toml."
         )
+
+    def near(self, day: date) -> str:
+        """Without its year, where that is plain."""
+        return wording.day(day) if abs((day - self.review.as_of).days) > 150 else f"{day.day} {day:%B}"
 
     def command(self, name: str, rest: str = "") -> str:
         return f"adaptive {name} {shlex.quote(str(self.study.folder)) if self.study else 'DIR'} {rest}".strip()

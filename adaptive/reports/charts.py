@@ -15,8 +15,8 @@ from adaptive.errors import InputError, suggestion
 from adaptive.fieldwork.attempts import Attempts
 from adaptive.indicators import effort
 from adaptive.reports.briefing import FEWEST_SHOWN, Briefing, group_name
-from adaptive.reports.layout import Band, Figure, Line, Point, bar_chart, heat_chart, interval_chart, line_chart
-from adaptive.reports.layout.wording import counted, money, percent, rough_percent, sentences, short_day, span, whole
+from adaptive.reports.layout import Band, Figure, Line, Point, Row, bar_chart, heat_chart, interval_chart, line_chart
+from adaptive.reports.layout.wording import counted, money, percent, rough_percent, sentences, span, whole
 from adaptive.review import Review
 from adaptive.review.interviewers import compare_interviewers
 from adaptive.review.stakes import frontier
@@ -25,7 +25,16 @@ Source = Review | Briefing
 Marks = list[Line | Band | Point]
 
 _DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
-_MOST_ROWS = 30
+_MOST_ROWS = 20
+
+
+def at_a_glance(brief: Briefing) -> Row:
+    begun = brief.summary["counts"]["attempts"]
+    return Row([interviews(brief), groups_behind(brief) if begun else spending(brief)])
+
+
+def ahead(brief: Briefing) -> Row:
+    return Row([error_against_money(brief), brief.summary["counts"]["respondents"] and subsampling(brief)])
 
 
 def interviews(review: Source) -> Figure:
@@ -40,18 +49,18 @@ def interviews(review: Source) -> Figure:
         marks.insert(0, Line("Even pace to target", [settings.start, close], [0, overall[0]["target"]], "second"))
     elif brief.previous and (first := brief.reviews[0]).as_of <= settings.end and "forecast" in first.summary:
         ends = [first.summary["counts"]["respondents"], first.summary["forecast"]["plan"]["interviews"]]
-        against = f"The first review, on {short_day(first.as_of)}, expected {whole(ends[1])}."
+        against = f"The first review, on {brief.near(first.as_of)}, expected {whole(ends[1])}."
         marks.insert(0, Line("First plan", [first.as_of, close], ends, "second"))
     for wave in brief.review.snapshot.earlier_waves[:1]:
         then = effort.progress(wave.snapshot, wave.settings, Attempts.of(wave.snapshot, wave.settings))
         days = [day for k in range(len(then.days)) if (day := settings.start + timedelta(k)) <= close]
         marks.insert(0, Line("Earlier wave", days, then.interviews[: len(days)], "quiet", "dotted"))
-    ahead = (
-        f"About {whole(plan['interviews'])} are expected by {short_day(settings.end)}; nine times in ten it will be "
+    expected = (
+        f"About {whole(plan['interviews'])} are expected by {brief.near(settings.end)}; nine times in ten it will be "
         f"{span(plan['interviews_lower'], plan['interviews_upper'], whole)}."
     )
     said = sentences(
-        f"{counted(past.interviews[-1], 'interview is', 'interviews are')} in.", brief.over or ahead, against
+        f"{counted(past.interviews[-1], 'interview is', 'interviews are')} in.", brief.over or expected, against
     )
     return line_chart("Interviews against plan" if against else "Interviews", said, marks, from_zero=True)
 
@@ -100,7 +109,10 @@ def callback_cost(review: Source) -> Figure | None:
     if not (priced := [row for row in rows if row["cost_per_interview"]]):
         return None
     cheap, dear = (pick(priced, key=lambda row: row["cost_per_interview"]) for pick in (min, max))
-    said = f"Counting the attempts that failed, an interview cost {money(cheap['cost_per_interview'])} at {_callback(cheap)}"
+    said = (
+        f"Counting the attempts that failed, an interview cost {money(cheap['cost_per_interview'])} at "
+        f"{_callback(cheap)}"
+    )
     said += f" and {money(dear['cost_per_interview'])} at {_callback(dear)}." if dear is not cheap else "."
     return _callback_bars("Cost of an interview, by attempt", said, rows, "cost_per_interview")
 
@@ -126,12 +138,13 @@ def contact_times(review: Source) -> Figure | None:
     shown = np.flatnonzero(np.isfinite(times.contact_rate).any(0))
     edges = effort.HOUR_BANDS
     names = [f"to {edges[1]}", *(f"{a}\N{EN DASH}{b}" for a, b in pairwise(edges[1:])), f"from {edges[-1]}"]
-    hours = [names[k] for k in shown]
-    rates = times.contact_rate[:, shown]
-    best, worst = (np.unravel_index(pick(rates), rates.shape) for pick in (np.nanargmax, np.nanargmin))
+    hours, rates = [names[k] for k in shown], times.contact_rate[:, shown]
+    best, worst = (
+        f"{_DAYS[day]}, {names[band]} h ({rough_percent(times.contact_rate[day, band])})"
+        for day, band in times.best_and_worst
+    )
     said = sentences(
-        f"Calls got through most often on {_DAYS[best[0]]}, {hours[best[1]]} h ({rough_percent(rates[best])}), and "
-        f"least on {_DAYS[worst[0]]}, {hours[worst[1]]} h ({rough_percent(rates[worst])}).",
+        best != worst and f"Allowing for luck, the best time has been {best} and the worst {worst}.",
         f"Appointments are left out, and so are times with under {effort.FEWEST_CALLS} calls.",
     )
     return heat_chart("Calls that reached someone, by day and hour", said, [day[:3] for day in _DAYS], hours, rates)
@@ -173,7 +186,7 @@ def estimate_over_time(review: Source, outcome: str) -> Figure | None:
     lower, upper, worst = np.clip(
         [trend.adjusted - reach, trend.adjusted + reach, trend.worst_case], *((0, 1) if binary else (-np.inf, np.inf))
     )
-    risk = row["paba"] is not None and not row["weak"] and np.isfinite(worst[-1])
+    risk = row["paba"] is not None and not row["weak"]
     marks: Marks = [
         Band("PABU and PABA range", days, trend.respondent_mean, worst, "second", 0.12),
         Line("Harsh case", days, worst, "second", "dashed"),
@@ -186,9 +199,9 @@ def estimate_over_time(review: Source, outcome: str) -> Figure | None:
     ]
     said = sentences(
         f"Now {show(row['estimate'])} ({span(row['lower'], row['upper'], show)}).",
-        len(days) > 1 and f"On {short_day(days[0])} it stood at {show(trend.adjusted[0])}.",
-        f"If taking part hung on the answer alone, it would be near {show(worst[-1])}: {row['gap'](row['pabu'])} from "
-        f"the respondents' mean (PABU) and {row['gap'](row['paba'])} from the adjusted one (PABA)."
+        len(days) > 1 and f"On {brief.near(days[0])} it stood at {show(trend.adjusted[0])}.",
+        f"If taking part hung on the answer alone, the respondents' mean would be off by {row['gap'](row['pabu'])} "
+        f"(PABU) and the adjusted one by {row['gap'](row['paba'])} (PABA)."
         if risk
         else "The frame says too little about it to draw a range for bias.",
     )
@@ -209,7 +222,9 @@ def subsampling(review: Source) -> Figure | None:
     marks.append(Line(f"From {callback_name(advice, start)}", kept, curve))
     if advice["start"]:
         marks.append(Point("Best", advice["fraction"], advice["efficiency"], "second"))
-        said = f"Keeping {rough_percent(advice['fraction'])} buys the same precision for {rough_percent(advice['saving'])} less."
+        said = (
+            f"Keeping {rough_percent(advice['fraction'])} buys the same precision for {percent(advice['saving'])} less."
+        )
     else:
         marks.append(Point("Best", 1.0, 1.0, "second"))
         said = "Dropping cases would lose more in precision than it saved in money."
@@ -241,8 +256,8 @@ def error_against_money(review: Source) -> Figure | None:
     ]
     gain = 1 - np.interp(1.5 * found.planned_money, found.money, found.error)
     said = sentences(
-        found.error_now < 2
-        and f"Stopping today would leave {rough_percent(found.error_now - 1)} more error than the plan.",
+        (now := found.error_now or 0) > 1
+        and f"Stopping today would leave {rough_percent(now - 1)} more error than the plan.",
         f"Spending half as much again as the plan's {money(found.planned_money)} would take "
         f"{percent(gain) if gain > 0.0005 else 'nothing'} off it.",
         "The curve does not allow for staff capacity, or for bias that the frame cannot show.",
@@ -260,12 +275,14 @@ def interviewers(review: Source, stage: str = "interview") -> Figure | None:
         return None
     rows, apart = found["rows"], sum(bool(row["differs"]) for row in found["rows"])
     if many := len(rows) > _MOST_ROWS:
-        furthest = np.argsort([-abs(row["adjusted"] - found["team"]) for row in rows])[:_MOST_ROWS]
+        furthest = np.argsort([-abs(row["adjusted"] - found["team"]) - bool(row["differs"]) for row in rows])[
+            :_MOST_ROWS
+        ]
         rows = [rows[k] for k in sorted(furthest)]
     said = sentences(
         "After allowing for each interviewer's cases, with 95% intervals.",
         f"{counted(apart, 'interval misses', 'intervals miss')} the team's rate." if apart else "None stands apart.",
-        many and f"Shown are the {_MOST_ROWS} of {whole(len(found['rows']))} who are furthest from it.",
+        many and f"Shown are the {_MOST_ROWS} of {whole(len(found['rows']))} who stand out most.",
     )
     names, *values = ([row[key] for row in rows] for key in ("interviewer", "adjusted", "lower", "upper"))
     team = f"Team: {rough_percent(found['team'])}", found["team"]

@@ -9,6 +9,7 @@ import numpy as np
 from adaptive.indicators.composition import composition
 from adaptive.indicators.pattern_mixture import WEAK_RHO
 from adaptive.reports.briefing import FEWEST_SHOWN, Briefing, group_name
+from adaptive.reports.fieldwork import uncredited
 from adaptive.reports.layout import Block, Bullets, Column, Facts, Section, Table
 from adaptive.reports.layout.wording import (
     capital,
@@ -19,6 +20,7 @@ from adaptive.reports.layout.wording import (
     money,
     percent,
     points,
+    quoted,
     sentences,
     signed,
     span,
@@ -26,11 +28,12 @@ from adaptive.reports.layout.wording import (
 )
 
 _ROLES = {
-    "both": "Response and answers: adjusting for it removes bias",
+    "both": "Response and answers: adjusting for it reduces bias",
     "response": "Response only: adjusting for it adds variance",
     "outcome": "Answers only: adjusting for it adds precision",
     "neither": "Neither",
 }
+_NEED_A_PROXY = ("1", "inf", "pabu", "pabu_lower", "paba", "paba_lower")
 _SOURCES = (
     "American Association for Public Opinion Research (2023). Standard Definitions, 10th edition.",
     "Andridge and Little (2011). Journal of Official Statistics 27(2): proxy pattern-mixture analysis.",
@@ -57,9 +60,11 @@ def _composition(brief: Briefing) -> Section | None:
         return None
     before, after = (max(rows, key=lambda row: abs(row[key] - row["sample"])) for key in ("respondents", "weighted"))
     said = (
-        f"The largest gap is in {before['name']}, which is {percent(before['sample'])} of the eligible sample and "
+        f"The largest gap is in {quoted(before['name'])}, which is {percent(before['sample'])} of the "
+        "eligible sample and "
         f"{percent(before['respondents'])} of the respondents. With the final weights the largest is "
-        f"{points(abs(after['weighted'] - after['sample']))}, in {after['name']}. The weights are built to close these "
+        f"{points(abs(after['weighted'] - after['sample']))}, in {quoted(after['name'])}. The weights are built to "
+        "close these "
         "gaps, so their closing says nothing of traits that the frame lacks."
     )
     columns = [
@@ -98,10 +103,12 @@ def _adjustment(rows: list[dict[str, Any]]) -> Section | None:
         if not row["lower"] <= (row["design_estimate"] or row["estimate"]) <= row["upper"]
     ]
     said = sentences(
-        f"Adjustment moves {listed(moved)} by more than a standard error, so the respondents' own mean would mislead there."
+        f"Adjustment moves {listed(moved)} by more than a standard error, so the respondents' own mean would "
+        "mislead there."
         if moved
         else "Adjustment moves no estimate by more than a standard error.",
-        f"For {listed(apart)}, the design-based estimate lies outside the model's interval, so the result hangs on the method."
+        f"For {listed(apart)}, the design-based estimate lies outside the model's interval, so the result hangs "
+        "on the method."
         if apart
         else "Each design-based estimate lies inside the model's interval.",
     )
@@ -130,10 +137,12 @@ def _adjustment(rows: list[dict[str, Any]]) -> Section | None:
 
 def _selection(rows: list[dict[str, Any]]) -> Section | None:
     rows = [
-        row | {key: found["mean"] for key, found in row["pattern_mixture"].items()} | {"verdict": "Too weak to judge" if row["weak"] else "Usable"}
+        row
+        | {key: found["mean"] for key, found in row["pattern_mixture"].items()}
+        | (dict.fromkeys(_NEED_A_PROXY) | {"verdict": "Too weak"} if row["weak"] else {"verdict": "Usable"})
         for row in rows
         if row["pattern_mixture"]
-    ]  # fmt: skip
+    ]
     if not rows:
         return None
     name = Column("outcome", "Outcome")
@@ -150,9 +159,13 @@ def _selection(rows: list[dict[str, Any]]) -> Section | None:
     said = (
         "The frame's best prediction of each outcome stands in for it among the nonrespondents. The first table gives "
         "the mean if taking part depended on that prediction, on the answer, or on both; the data cannot say which. "
-        "Missing information is the share of the variance that is due to nonresponse, if response depends on the frame alone."
+        "Missing information is the share of the variance that is due to nonresponse, if response depends on the "
+        "frame alone."
     )
-    note = f"Rho is the prediction's correlation with the answers. Under {WEAK_RHO}, cross-validated, the indices mean little."
+    note = (
+        f"Rho is the prediction's correlation with the answers. Under {WEAK_RHO}, cross-validated, the indices "
+        "mean little and are left out."
+    )
     by_selection = [
         name,
         *(Column(key, label, "show") for key, label in means.items()),
@@ -174,12 +187,18 @@ def _conclusion(brief: Briefing, rows: list[dict[str, Any]]) -> Section:
         else:
             size = "more" if row["paba"] > (row["upper"] - row["lower"]) / 2 else "less"
             lines.append(
-                f"{said} If response hung on the answer alone, a bias of {row['gap'](row['paba'])} would remain, which is {size} than the margin of error."
+                f"{said} If response hung on the answer alone, a bias of {row['gap'](row['paba'])} would remain, "
+                f"which is {size} than the margin of error."
             )
     none = "With no estimates, the bias of the answers cannot be gauged; only the respondents' make-up can be judged."
-    stopped = rows and rows[0]["stopped_share"] and (
-        f"{percent(rows[0]['stopped_share'])} of the sample was stopped by score. Only the model speaks for those cases."
-    )  # fmt: skip
+    stopped = (
+        rows
+        and rows[0]["stopped_share"]
+        and (
+            f"{percent(rows[0]['stopped_share'])} of the sample was stopped by score. Only the model speaks for "
+            "those cases."
+        )
+    )
     return Section("Conclusion", [Bullets(lines) or none, stopped])
 
 
@@ -196,32 +215,48 @@ def _sample(brief: Briefing) -> str:
     equal = not snapshot.size or np.ptp(snapshot.weight) == 0
     return sentences(
         f"The sample held {counted(snapshot.size, 'case')}.",
-        f"It was declared with {whole(strata)} strata ({frame.stratum})" if strata > 1 else "It was declared with no strata",
-        f"and {counted(clusters, 'cluster')}." if clusters else "and no clusters, so standard errors allow for no clustering.",
-        "All cases had the same base weight." if equal else f"Base weights ran from {fixed(snapshot.weight.min())} to {fixed(snapshot.weight.max())}.",
-        len(snapshot.records.covariates.columns) and f"The covariates were {listed(snapshot.records.covariates.columns, 100)}.",
+        f"It was declared with {whole(strata)} strata ({frame.stratum})"
+        if strata > 1
+        else "It was declared with no strata",
+        f"and {counted(clusters, 'cluster')}."
+        if clusters
+        else "and no clusters, so standard errors allow for no clustering.",
+        "All cases had the same base weight."
+        if equal
+        else f"Base weights ran from {fixed(snapshot.weight.min())} to {fixed(snapshot.weight.max())}.",
+        len(snapshot.records.covariates.columns)
+        and f"The covariates were {listed(snapshot.records.covariates.columns, 100)}.",
         frame.observed and f"Of these, {listed(frame.observed, 100)} became known only at a case's first attempt.",
-    )  # fmt: skip
+    )
 
 
 def _fieldwork(brief: Briefing) -> str:
     settings, counts, snapshot = brief.review.settings, brief.summary["counts"], brief.review.snapshot
     draws = snapshot.decisions[snapshot.decisions["kind"] == "draw"]
     drawn = [
-        f"On {day(rows['day'].min().date())}, {whole(rows['chosen'].sum())} of {counted(len(rows), 'open case')} were kept in "
-        f"a random subsample, with known probabilities from {span(rows['probability'].min(), rows['probability'].max(), fixed)}."
+        f"On {day(rows['day'].min().date())}, {whole(rows['chosen'].sum())} of {counted(len(rows), 'open case')} "
+        "were kept in "
+        "a random subsample, with known probabilities from "
+        f"{span(rows['probability'].min(), rows['probability'].max(), fixed)}."
         for _, rows in draws.groupby("detail")
     ]
     stopped = (snapshot.stopped & ~snapshot.responded).sum()
     return sentences(
         f"The field period was {day(settings.start)} to {day(settings.end)}.",
-        f"{counted(counts['attempts'], 'call record')} led to {counted(counts['respondents'], 'interview')}, at a cost of {money(brief.summary['spent'])}.",
-        brief.modes and "By mode: " + listed((f"{row['mode']} {whole(row['interviews'])}" for row in brief.modes), 100) + ".",
+        f"{counted(counts['attempts'], 'call record')} led to {counted(counts['respondents'], 'interview')}, at a "
+        f"cost of {money(brief.summary['spent'])}.",
+        brief.modes
+        and "Interviews by mode: "
+        + listed((f"{row['mode']} {whole(row['interviews'])}" for row in brief.modes), 100)
+        + ".",
+        uncredited(brief),
         *drawn or ["No subsample of nonrespondents was recorded."],
-        stopped and f"{counted(stopped, 'case was', 'cases were')} stopped by a model's score, which is not a random selection.",
+        stopped
+        and f"{counted(stopped, 'case was', 'cases were')} stopped by a model's score, which is not a "
+        "random selection.",
         f"The response rate was {percent(brief.summary['rates']['rr1'])} (AAPOR RR1, unweighted) and "
         f"{percent(brief.summary['weighted_rates']['rr3'])} (RR3, weighted).",
-    )  # fmt: skip
+    )
 
 
 def _response_model(brief: Briefing) -> str:
@@ -229,10 +264,12 @@ def _response_model(brief: Briefing) -> str:
     return sentences(
         "The result of each attempt was modelled as a Bayesian discrete-time hazard in stages: ineligibility, contact, "
         "then interview or refusal. Its predictors were the covariates, the mode, the calling window and the case's "
-        "call history, with random intercepts for any interviewers and clusters. The posterior is a Laplace approximation.",
+        "call history, with random intercepts for any interviewers and clusters. The posterior is a Laplace "
+        "approximation.",
         settings.burst_minutes and f"Redials within {settings.burst_minutes:g} minutes counted as one attempt.",
-        settings.earlier_waves and f"{capital(counted(len(settings.earlier_waves), 'earlier wave'))} entered through a power prior.",
-    )  # fmt: skip
+        settings.earlier_waves
+        and f"{capital(counted(len(settings.earlier_waves), 'earlier wave'))} entered through a power prior.",
+    )
 
 
 def _estimation(brief: Briefing) -> list[Block]:
@@ -242,24 +279,31 @@ def _estimation(brief: Briefing) -> list[Block]:
     late = (
         f"Answers were adjusted to the {settings.anchor_mode} mode for differences in measurement."
         if settings.plan.mode_effect
-        else "A term for how readily each case responded in each mode was included under a spike-and-slab prior, so that "
+        else "A term for how easily each case was reached in each mode was included under a spike-and-slab "
+        "prior, so that "
         "it counts only as far as the data support it."
     )
     return [
         sentences(
             "The estimand is each outcome's mean in the eligible population; an unresolved case counts by its modelled "
-            "chance of being eligible. The estimates are by penalised spline of propensity prediction: each outcome was "
-            "regressed on a spline of the logit response propensity, the covariates and the design, with a logistic form "
+            "chance of being eligible. The estimates are by penalised spline of propensity prediction: each "
+            "outcome was "
+            "regressed on a spline of the logit response propensity, the covariates and the design, with a "
+            "logistic form "
             "for binary outcomes, and predicted for everyone who did not answer it.",
             late,
-            len(settings.modes) > 1 and settings.anchor_mode and f"The {settings.anchor_mode} mode was assumed to recruit people whatever their answers.",
+            len(settings.modes) > 1
+            and settings.anchor_mode
+            and f"The {settings.anchor_mode} mode was assumed to recruit people whatever their answers.",
             "The 95% intervals hold the sampling variance under the declared design and the uncertainty of the model. "
             "They assume that, given these predictors, answers are missing at random.",
         ),
-        "The design-based estimates weight respondents by the base weight, the inverse of any subsampling probability and "
+        "The design-based estimates weight respondents by the base weight, the inverse of any subsampling "
+        "probability and "
         "the inverse of a logistic response propensity, calibrated to the eligible sample's covariates. Their variance "
-        "is by linearisation, in two phases. Departures from missing at random were gauged by proxy pattern-mixture analysis.",
-    ]  # fmt: skip
+        "is by linearisation, in two phases. Departures from missing at random were gauged by proxy "
+        "pattern-mixture analysis.",
+    ]
 
 
 def definitions(brief: Briefing) -> Section:
@@ -269,16 +313,19 @@ def definitions(brief: Briefing) -> Section:
         for name, mode in settings.modes.items()
     )
     terms = {
-        "Rates": "AAPOR Standard Definitions, 10th edition. An open case is classed as it would be if fieldwork ended today.",
+        "Rates": "AAPOR Standard Definitions, 10th edition. An open case is classed as it would be if fieldwork "
+        "ended today.",
         "Classes": ", ".join(f"{name} = {whole(count)}" for name, count in details["counts"].items() if count) + ".",
         "e": f"{fixed(details['e'], 3)}: cases of unknown eligibility are taken to be eligible as often as the others.",
         "Partial interviews": "They count in RR2, RR4 and RR6. They are not respondents in the estimates.",
         "Weighted rates": "By the base weight, times the inverse of the chance of being kept in any subsample.",
-        "Attempt": f"A call record. For yields and the models, redials within {settings.burst_minutes:g} minutes are one.",
+        "Attempt": f"A call record. For yields and the models, redials within {settings.burst_minutes:g} "
+        "minutes are one.",
         "Cost": f"{'As the call records give it, else by' if settings.calls.cost else 'By'} mode: {prices}.",
         "R-indicator": "1 less twice the standard deviation of the response propensities, adjusted for sampling noise. "
         "It reflects only the covariates named in the study.",
-        "Error": "The expected root mean squared error of the key estimates, in their standard deviations, if the model holds.",
+        "Error": "The expected root mean squared error of the key estimates, in their standard deviations, if the "
+        "model holds.",
         "Ranges": "Forecasts have 90% ranges, and estimates 95% intervals.",
         "Disclosure": f"No case is named, and no figure rests on fewer than {FEWEST_SHOWN} respondents' answers.",
     }

@@ -16,12 +16,14 @@ from adaptive.reports.layout.wording import (
     money,
     percent,
     rough_percent,
-    sentences,
     signed,
     span,
     whole,
 )
 from adaptive.review.stakes import given_up, luck
+
+_SLIGHT = 0.005  # a relative gain that is not worth a figure
+_WORTH_SUBSAMPLING = 0.02  # saved
 
 
 def decision(brief: Briefing, form: Block = None) -> Callout:
@@ -124,6 +126,8 @@ def _plan(brief: Briefing) -> Section | None:
         "How sure": f"The final count is uncertain by about {whole(reach)} either way. The change in error is the "
         "model's own estimate; only a control group can confirm it.",
     }
+    if abs(error) < _SLIGHT and abs(more) < _SLIGHT * plan["interviews"]:
+        facts["Gain"] = "Little: carrying on with the usual protocol would give much the same error and interviews."
     return Section("Follow the plan", [Facts(facts)])
 
 
@@ -133,7 +137,10 @@ def _stopping(brief: Briefing) -> Section:
     title = "Keep fieldwork going" if found["advice"] == "continue" else "Consider ending fieldwork"
     if not found["cost"] and not found["interviews"]:
         return Section(title, [found["message"]])
-    sure = f"Nine times in ten, {span(plan['interviews_lower'] - done, plan['interviews_upper'] - done, whole)} more interviews."
+    sure = (
+        f"Nine times in ten, {span(plan['interviews_lower'] - done, plan['interviews_upper'] - done, whole)} "
+        "more interviews."
+    )
     gain = f"Going on brings about {counted(found['interviews'], 'more interview')}."
     if name := max(moves, key=lambda name: moves[name]["move_in_se"], default=None):
         gain += f" It may move {name} by about {brief.outcomes[name]['gap'](moves[name]['move'])}."
@@ -171,13 +178,13 @@ def _subsampling(brief: Briefing) -> Section | None:
     found = brief.summary["callbacks"]
     if not found or not brief.summary["counts"]["respondents"]:
         return None
-    if not found["start"]:
-        said = (
-            f"Late attempts are not dear enough for it. The chance that it would pay is {chance(found['probability'])}."
-        )
-        return Section("A fixed subsample would not pay", [said])
+    if not found["start"] or found["saving"] < _WORTH_SUBSAMPLING:
+        said = f"Subsampling every case from a set attempt on would save under {rough_percent(_WORTH_SUBSAMPLING)} "
+        said += "at the same precision, because late attempts are not dear enough."
+        return Section("A fixed subsample would gain little or nothing", [said])
     facts = {
-        "Gain": f"Keeping {rough_percent(found['fraction'])} of the open cases from {callback_name(found, found['start'])} "
+        "Gain": f"Keeping {rough_percent(found['fraction'])} of the open cases from "
+        f"{callback_name(found, found['start'])} "
         f"buys the same precision for {rough_percent(found['saving'])} less.",
         "Cost": "It needs a larger starting sample, so it is advice for the next wave, or for a study with a reserve.",
         "How sure": f"The chance that it pays is {chance(found['probability'])}.",

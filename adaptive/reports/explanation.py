@@ -69,7 +69,10 @@ def _action(row: dict[str, Any]) -> str:
     how = (
         {"mode": " by {}", "window": ", in the {} window", "interviewer": " ({})"} if row["action"] == "attempt" else {}
     )
-    return f"{capital(row['action'])}{''.join(form.format(row[key]) for key, form in how.items() if row[key])}. {row['reason']}"
+    return (
+        f"{capital(row['action'])}{''.join(form.format(row[key]) for key, form in how.items() if row[key])}. "
+        f"{row['reason']}"
+    )
 
 
 def _for_now(advised: dict[str, Any] | None, current: dict[str, Any] | None) -> list[str]:
@@ -80,15 +83,17 @@ def _prospects(review: Review, case: int, row: dict[str, Any]) -> list[str]:
     situation, modes = review.planned.situation, list(review.settings.modes)
     at, worth = int(np.searchsorted(situation.case, case)), row["worth"]
     lines = [
-        row["action"] == "attempt" and row["chance_today"] is not None
+        row["action"] == "attempt"
+        and row["chance_today"] is not None
         and f"Today: a {rough_percent(row['chance_today'])} chance of an interview, at an expected cost of "
         f"{money(row['cost_today'])}. It ranks {whole(row['rank'])} of {whole(review.summary['actions']['attempt'])}.",
         row["attempts_planned"]
         and f"To the end: up to {counted(row['attempts_planned'], 'attempt')}, a {rough_percent(row['chance_by_end'])} "
         f"chance, and an expected cost of {money(row['cost_by_end'])}.",
-        worth and f"Its interview is worth {money(worth)} to the study's aim; a typical open case's is worth "
+        worth
+        and f"Its interview is worth {money(worth)} to the study's aim; a typical open case's is worth "
         f"{money(review.actions['worth'].median())}. Attempts are planned while they cost less than they add.",
-    ]  # fmt: skip
+    ]
     for mode, name in enumerate(modes):
         chance, cost = (part[mode, 1, at] for part in (situation.prospects.interviews, situation.prospects.cost))
         if situation.most[at, mode] and chance > 0:

@@ -117,9 +117,14 @@ def sample(brief: Briefing) -> Section:
 def rates(brief: Briefing, keys: tuple[str, ...] = tuple(_RATES)) -> Table:
     summary = brief.summary
     rows = [
-        {"name": _RATES[key][0], "meaning": _RATES[key][1], "rate": summary["rates"][key], "weighted": summary["weighted_rates"][key]}
+        {
+            "name": _RATES[key][0],
+            "meaning": _RATES[key][1],
+            "rate": summary["rates"][key],
+            "weighted": summary["weighted_rates"][key],
+        }
         for key in keys
-    ]  # fmt: skip
+    ]
     columns = [Column("name", "Rate"), Column("rate", "Unweighted", percent), Column("weighted", "Weighted", percent)]
     note = "AAPOR's rates, as if fieldwork ended today. Stopped and dropped cases stay in the unweighted denominators."
     return Table("Outcome rates", [*columns, Column("meaning", "What it counts")], rows, note)
@@ -142,12 +147,16 @@ def effort(brief: Briefing) -> Section:
         return Section("Effort and cost", ["No attempts have been recorded yet."], "Effort")
     done = counts["respondents"]
     tiles = [
-        Tile("Attempts", whole(counts["attempts"]), f"{fixed(counts['attempts'] / done, 1)} for each interview" if done else ""),
+        Tile(
+            "Attempts",
+            whole(counts["attempts"]),
+            f"{fixed(counts['attempts'] / done, 1)} for each interview" if done else "",
+        ),
         done and Tile("Cost per interview", money(spent / done), "failed attempts included"),
         times and times.hours and Tile("Interviewer hours", whole(times.hours), "first to last call, daily"),
         times and Tile("Evening calls", rough_percent(times.evening_share), "on weekdays, from 17:00"),
         times and Tile("Weekend calls", rough_percent(times.weekend_share), "of interviewers' calls"),
-    ]  # fmt: skip
+    ]
     returns = [
         Column("attempts", "Attempts", whole),
         Column("interviews", "Interviews", whole),
@@ -155,14 +164,22 @@ def effort(brief: Briefing) -> Section:
         Column("cost", "Cost", money),
         Column("cost_per_interview", "Per interview", money),
     ]
+    note = sentences("Redials within minutes count as one attempt here.", uncredited(brief))
+    mode, attempt = Column("mode", "Mode"), Column("callback", "Attempt")
     blocks = [
-        "What the work has cost so far, and where it paid. Rising costs at later attempts are the sign to change mode or stop.",
+        "What the work has cost, and where it paid. A rising cost at later attempts is the sign to change or stop.",
         Tiles(tiles),
-        Row([charts.callback_yield(brief), charts.callback_cost(brief), charts.contact_times(brief), charts.spending(brief)]),
-        Table("Effort by mode", [Column("mode", "Mode"), *returns], brief.modes, "Redials within minutes count as one attempt here."),
-        Details("Each attempt in figures", [Table("Effort by attempt", [Column("mode", "Mode"), Column("callback", "Attempt"), *returns], brief.callbacks)]),
-    ]  # fmt: skip
+        Row([charts.callback_yield(brief), charts.callback_cost(brief)]),
+        Row([charts.contact_times(brief), charts.spending(brief)]),
+        Table("Effort by mode", [mode, *returns], brief.modes, note),
+        Details("Each attempt in figures", [Table("Effort by attempt", [mode, attempt, *returns], brief.callbacks)]),
+    ]
     return Section("Effort and cost", blocks, "Effort")
+
+
+def uncredited(brief: Briefing) -> str:
+    rest = brief.summary["counts"]["respondents"] - sum(row["interviews"] for row in brief.modes)
+    return f"For {counted(rest, 'further interview')}, the calls show no attempt that led to it." * (rest > 0)
 
 
 def what_is_left(brief: Briefing) -> Section:
@@ -171,15 +188,19 @@ def what_is_left(brief: Briefing) -> Section:
         blocks.append("Nothing: fieldwork is over." if brief.over else "Nothing: every case is finished.")
     else:
         blocks.append(
-            f"The plan has further attempts for {whole(left['planned'])} of the {counted(left['open'], 'open case')}. "
-            "The others are held in case money is left, or are to be stopped."
+            f"The plan has further attempts for {whole(left['planned'])} of the {counted(left['open'], 'open case')}."
+            + " The others are held in case money is left, or get no more work." * (left["planned"] < left["open"])
         )
         tiles = [
             Tile("Interviews to come", whole(left["interviews"]), f"from about {counted(left['attempts'], 'attempt')}"),
-            Tile("Money to go", money(left["cost"]), f"{money(left['cost'] / max(left['interviews'], 1e-9))} an interview" * bool(left["planned"])),
+            Tile(
+                "Money to go",
+                money(left["cost"]),
+                f"{money(left['cost'] / max(left['interviews'], 1e-9))} an interview" * bool(left["planned"]),
+            ),
             Tile("Owed an attempt", whole(left["owed"]), "booked, or under the minimum"),
             Tile("No attempts left", whole(left["exhausted"]), "at the limit in every mode"),
             left["past_cap"] and Tile("Past the limit", whole(left["past_cap"]), "tried more often than allowed"),
-        ]  # fmt: skip
-        blocks += [Tiles(tiles), Row([charts.error_against_money(brief), charts.subsampling(brief)])]
+        ]
+        blocks += [Tiles(tiles), charts.ahead(brief)]
     return Section("What is left", blocks, "What is left")

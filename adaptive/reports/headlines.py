@@ -10,9 +10,9 @@ from adaptive.reports.layout.wording import (
     listed,
     money,
     percent,
+    quoted,
     rough_percent,
     sentences,
-    short_day,
     span,
     whole,
 )
@@ -23,7 +23,7 @@ _OVERSPENT = 1.02  # of the budget; a forecast closer than this is put right by 
 
 def course(brief: Briefing) -> str:
     """Whether the survey is on course."""
-    summary, end = brief.summary, short_day(brief.review.settings.end)
+    summary, end = brief.summary, brief.near(brief.review.settings.end)
     done, plan, budget = summary["counts"]["respondents"], summary["forecast"]["plan"], summary["budget"]
     if brief.over:
         cost = f"at a cost of {money(summary['spent'])}" + (f" against a budget of {money(budget)}" if budget else "")
@@ -64,8 +64,8 @@ def balance(brief: Briefing) -> str:
         return "No group in the frame is clearly behind the others."
     worst = brief.behind[0]
     return (
-        f"Response is uneven. The gap that matters most is in \N{LEFT DOUBLE QUOTATION MARK}{group_name(worst)}"
-        f"\N{RIGHT DOUBLE QUOTATION MARK}, at {rough_percent(worst['rate'])} against {rough_percent(brief.overall_rate)} overall (weighted)."
+        f"Response is uneven. The gap that matters most is in {quoted(group_name(worst))}: "
+        f"{rough_percent(worst['rate'])} against {rough_percent(brief.overall_rate)} overall, weighted."
     )
 
 

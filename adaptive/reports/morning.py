@@ -10,7 +10,7 @@ from markupsafe import Markup
 from adaptive.reports import charts, fieldwork, headlines, quality
 from adaptive.reports.briefing import Briefing
 from adaptive.reports.decision import advice, decision
-from adaptive.reports.layout import Column, Command, Details, Page, Row, Section, Table
+from adaptive.reports.layout import Column, Command, Details, Page, Section, Table
 from adaptive.reports.layout.wording import capital, counted, day, listed, percent, rough_percent, sentences, whole
 from adaptive.reports.trail import interventions
 from adaptive.reports.work_lists import WorkLists, rows_of
@@ -20,6 +20,7 @@ from adaptive.review.follow_through import follow_through
 if TYPE_CHECKING:
     from adaptive.study import Study
 
+_DOING = {"attempt": "to attempt", "hold": "to hold for another day", "stop": "to leave alone"}
 _LISTED = 300  # cases on the page
 
 
@@ -42,7 +43,7 @@ def morning_page(brief: Briefing, form: Markup | None = None) -> Page:
         fieldwork.stale_warning(brief),
         decision(brief, form),
         headlines.figures(brief),
-        Row([charts.interviews(brief), charts.groups_behind(brief)]),
+        charts.at_a_glance(brief),
         fieldwork.trust(brief),
         fieldwork.sample(brief),
         Section("Progress against plan", progress, "Progress"),
@@ -74,9 +75,15 @@ def _today(brief: Briefing) -> Section:
         "Chance is that of an interview today. actions.csv, beside this page, has every open case.",
     )
     blocks = [
-        f"With the review approved, attempt {counted(counts['attempt'], 'case')}, hold {whole(counts['hold'])} for "
-        f"another day and leave {whole(counts['stop'])} alone.",
-        Table("Actions and their reasons", [Column("action", "Action"), Column("cases", "Cases", whole), Column("reason", "Why")], reasons),
+        f"{counted(len(actions), 'case is', 'cases are')} open: "
+        + listed(f"{whole(counts[action])} {words}" for action, words in _DOING.items() if counts[action])
+        + "."
+        + " This takes the review's proposals as approved." * bool(len(brief.review.proposals)),
+        Table(
+            "Actions and their reasons",
+            [Column("action", "Action"), Column("cases", "Cases", whole), Column("reason", "Why")],
+            reasons,
+        ),
         *advice(brief),
         Section(
             "Who does what",
@@ -88,7 +95,7 @@ def _today(brief: Briefing) -> Section:
                 Command(brief.command("explain", "CASE")),
             ],
         ),
-    ]  # fmt: skip
+    ]
     return Section("Today's work", blocks, "Today")
 
 
@@ -106,11 +113,13 @@ def _yesterday(brief: Briefing) -> Section:
     attempts = next((row for row in rows if row["action"] == "attempt"), None)
     said = sentences(
         f"The review of {day(before.as_of)} {state if before.proposed else 'needed no approval'}.",
-        sent and f"Its changes for {pushes[-1]['system']}: {listed(sent)}. Sent means that the server accepted them; "
+        sent
+        and f"Its changes for {pushes[-1]['system']}: {listed(sent)}. Sent means that the server accepted them; "
         "only the calls show that they reached a device.",
-        attempts and f"Of the cases to attempt, {rough_percent(attempts['share'])} have since been tried in the mode advised.",
+        attempts
+        and f"Of the cases to attempt, {rough_percent(attempts['share'])} have since been tried in the mode advised.",
         "The models follow the calls really made, whatever was advised.",
-    )  # fmt: skip
+    )
     columns = [
         Column("action", "Advice"),
         Column("cases", "Cases", whole),

@@ -51,11 +51,16 @@ def targets(brief: Briefing) -> list[Block]:
     states = [Column(key, capital(key.replace("_", " ")), whole) for key in ("met", "on_course", "short")]
     return [
         Table("Targets", [*columns, Column("verdict", "Verdict")], rows, note),
-        Table("Areas by their precision target", [Column("outcome", "Outcome"), *states], areas, "Areas that are short need more interviews than the plan will bring them."),
-    ]  # fmt: skip
+        Table(
+            "Areas by their precision target",
+            [Column("outcome", "Outcome"), *states],
+            areas,
+            "Areas that are short need more interviews than the plan will bring them.",
+        ),
+    ]
 
 
-def balance(brief: Briefing, *, chart: bool = False) -> Section:
+def balance(brief: Briefing) -> Section:
     found, forecast = brief.summary["balance"], brief.summary["forecast"]
     if not found:
         return Section(
@@ -66,7 +71,8 @@ def balance(brief: Briefing, *, chart: bool = False) -> Section:
         "It would be 1 if every group in the frame were equally likely to respond; the lower it is, the more the "
         "estimates lean on adjustment.",
         found["cv"] is not None
-        and f"It flatters a survey with few interviews, which the coefficient of variation of the chances of responding "
+        and "It flatters a survey with few interviews, which the coefficient of variation of the chances "
+        "of responding "
         f"does not: that is {fixed(found['cv'])}, and 0 is even.",
     )
     plan, usual = (forecast[name].get("r_indicator") for name in ("plan", "carry_on"))
@@ -76,10 +82,14 @@ def balance(brief: Briefing, *, chart: bool = False) -> Section:
     both = [name for name, row in brief.summary["covariates"].items() if row["predicts"] == "both"]
     matter = both and f"Gaps in {listed(both)} matter most, because the answers differ by them too."
     rows = [
-        row | {"name": group_name(row), "verdict": "Behind" if row["z"] < -2 else "Ahead" if row["z"] > 2 else "Within chance"}
+        row
+        | {
+            "name": group_name(row),
+            "verdict": "Behind" if row["z"] < -2 else "Ahead" if row["z"] > 2 else "Within chance",
+        }
         for row in brief.summary["groups"]
         if row["cases"] >= FEWEST_SHOWN
-    ]  # fmt: skip
+    ]
     columns = [
         Column("name", "Group"),
         Column("cases", "Cases", whole),
@@ -91,9 +101,7 @@ def balance(brief: Briefing, *, chart: bool = False) -> Section:
     note = f"Rates are weighted, and leave out ineligible cases. Groups of under {FEWEST_SHOWN} cases are not shown."
     words = [said, sentences(brief.over or ahead, matter)]
     table = Table("Response by group", columns, rows, note)
-    return Section(
-        "Balance", [*words, chart and charts.groups_behind(brief), Details("Every group's response rate", [table])]
-    )
+    return Section("Balance", [*words, Details("Every group's response rate", [table])])
 
 
 def estimates(brief: Briefing) -> Section:
@@ -109,13 +117,13 @@ def estimates(brief: Briefing) -> Section:
         )
     columns = [
         Column("outcome", "Outcome"),
-        Column("answers", "Answers", whole),
-        Column("unweighted_mean", "Unweighted", "show"),
         Column("estimate", "Estimate", "show"),
         Column(("lower", "upper"), "95% interval", "show"),
         Column(("sensitivity_lower", "sensitivity_upper"), "Other assumptions", "show"),
         Column("pabu", "PABU", "gap"),
         Column("paba", "PABA", "gap"),
+        Column("unweighted_mean", "Unweighted", "show"),
+        Column("answers", "Answers", whole),
     ]
     weak = [row["outcome"] for row in rows if row["weak"]]
     note = (
@@ -129,10 +137,11 @@ def estimates(brief: Briefing) -> Section:
     }
     drawn = [figure for name in brief.outcomes if (figure := charts.estimate_over_time(brief, name))]
     blocks = [
-        "A line that has levelled off means that more of the same fieldwork is unlikely to change the estimate. "
-        "It does not rule out bias." * bool(drawn),
         Table("Estimates", columns, rows, note or ""),
         Facts(terms),
+        drawn
+        and "The charts replay the answers as they came in, with a simpler adjustment than the estimate's. Once a "
+        "line is level, more of the same fieldwork is unlikely to move it. That does not rule out bias.",
         Row(drawn[:CHARTED]),
         Details(f"Charts of {counted(len(drawn) - CHARTED, 'more outcome')}", [Row(drawn[CHARTED:])]),
     ]

@@ -43,7 +43,7 @@ def report_page(brief: Briefing, *, final: bool) -> Page:
     blocks = [
         fieldwork.stale_warning(brief),
         headlines.figures(brief),
-        Row([charts.interviews(brief), charts.groups_behind(brief)]),
+        charts.at_a_glance(brief),
         Section("Targets and response", [*progress, _cautions(brief)], "Targets"),
         _budget(brief),
         _next_step(brief),
@@ -109,10 +109,11 @@ def _budget(brief: Briefing) -> Section:
     share = f", which is {percent(summary['spent'] / summary['budget'], 0)} of the budget" if summary["budget"] else ""
     said = sentences(
         f"{money(summary['spent'])} has been spent{share}.",
-        brief.over or f"The plan takes that to about {money(plan['cost'])} (nine times in ten, "
+        brief.over
+        or f"The plan takes that to about {money(plan['cost'])} (nine times in ten, "
         f"{span(plan['cost_lower'], plan['cost_upper'], money)}).",
         not brief.over and summary["budget"] and "Each morning's plan is made afresh for the money that is then left.",
-    )  # fmt: skip
+    )
     weeks = Table("Week by week", columns, [row for row in rows if row["attempts"] or row["interviews"]])
     return Section("Budget", [said, weeks])
 
@@ -124,8 +125,8 @@ def _next_step(brief: Briefing) -> Section | None:
     asked = [
         Section(f"{'Approved' if approved else 'Proposed'}: {name}", [facts]) for name, facts in proposed(brief).items()
     ]
-    curves = Row([charts.error_against_money(brief), charts.subsampling(brief)])
-    return Section("The next step", [*asked, *advice(brief), curves], "Next step")
+
+    return Section("The next step", [*asked, *advice(brief), charts.ahead(brief)], "Next step")
 
 
 def _areas(brief: Briefing) -> Block:
@@ -141,7 +142,8 @@ def _interviewers(brief: Briefing) -> Section | None:
         return None
     names = {"contact": ("Contact", "Attempts"), "interview": ("Cooperation", "Contacts")}
     blocks: list[Block] = [
-        "A raw rate mostly reflects the cases, modes and times that an interviewer was given. These rates allow for all "
+        "A raw rate mostly reflects the cases, modes and times that an interviewer was given. These rates "
+        "allow for all "
         "three, and are pulled towards the team's where the evidence is thin. They are not a ranking: only an interval "
         "that misses the team's rate says anything, and where one interviewer alone works an area, the two cannot be "
         "told apart."

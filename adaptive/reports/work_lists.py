@@ -174,8 +174,13 @@ def _sheet(name: str, rows: pd.DataFrame, when: str) -> Section:
     removed = [row for row in listed if row["change"] == _REMOVED]
     blocks = [
         Table(f"To attempt on {when}: {counted(len(work), 'case')}", _COLUMNS, work, note, most=_PAGE_ROWS),
-        Table("Taken off this list: do not attempt", [Column("case_id", "Case"), Column("reason", "Why")], removed, most=_PAGE_ROWS),
-    ]  # fmt: skip
+        Table(
+            "Taken off this list: do not attempt",
+            [Column("case_id", "Case"), Column("reason", "Why")],
+            removed,
+            most=_PAGE_ROWS,
+        ),
+    ]
     return Section(name, blocks, own_sheet=True)
 
 

@@ -13,7 +13,8 @@ from policies.error import LeastError
 from policies.menu import Menu
 
 _MOST_CASES = 6000  # relative errors need no more
-_PRICES = 18
+_PRICES = 24
+_PER_TERM = 3  # respondents; with fewer, the formula for the error speaks of the prior and not of the survey
 _Z90 = 1.645
 _Rows = TypeVar("_Rows")
 
@@ -25,7 +26,7 @@ class Frontier:
     money: np.ndarray  # still to spend, rising from the least that is owed
     error: np.ndarray
     planned_money: float
-    error_now: float  # if fieldwork stopped today
+    error_now: float | None  # if fieldwork stopped today
 
 
 def frontier(planned: Planned) -> Frontier | None:
@@ -50,13 +51,17 @@ def frontier(planned: Planned) -> Frontier | None:
     if not len(even := even[np.isfinite(even) & (even > 0)]):
         return None
     low, high = np.quantile(even[:: 1 + len(even) // 20_000], [0.002, 0.98])
-    points = []
+    points, fewest = [], _PER_TERM * situation.sample.covariates.shape[1]
     for worth in (0.0, *np.geomspace(low, 2 * high, _PRICES)):
         interviews, cost = menu.expected(menu.choose(worth * value))
-        points.append((scale * cost.sum(), aim.loss(situation.eventual(interviews)) / loss))
+        if (eventual := situation.eventual(interviews)).sum() >= fewest:
+            points.append((scale * cost.sum(), aim.loss(eventual) / loss))
+    if len(points) < 2:
+        return None
     money, relative = np.array(points).T
-    now = aim.loss(situation.eventual(np.zeros(len(rows)))) / loss
-    return Frontier(money, np.sqrt(relative), float(planned_cost.sum()), float(np.sqrt(now)))
+    now = situation.sample.responded.astype(float)
+    error_now = float(np.sqrt(aim.loss(now) / loss)) if now.sum() >= fewest else None
+    return Frontier(money, np.sqrt(relative), float(planned_cost.sum()), error_now)
 
 
 def _part(situation: Situation, chosen: np.ndarray, rows: np.ndarray) -> Situation:

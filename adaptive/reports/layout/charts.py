@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from itertools import groupby
+from textwrap import wrap
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,7 @@ from adaptive.reports.layout.canvas import (
 from adaptive.reports.layout.wording import Format
 
 _DASHES = {"solid": "none", "dashed": "6 4", "dotted": "1.5 3.5"}
-_RIGHT = WIDTH - 22.0
+_RIGHT = WIDTH - 28.0
 _ROW = 24
 
 
@@ -152,11 +153,17 @@ def interval_chart(
     known = rows[np.isfinite(rows)]
     if not known.size:
         return _nothing(canvas)
-    names, figures = [clipped(label, 27) for label in labels], [show(value) for value in rows[0]]
-    left, right = LETTER * max(map(len, names)) + 14, WIDTH - LETTER * max(map(len, figures)) - 22
+    names = [
+        wrap(clipped(label, 46), 26, max_lines=2, placeholder="\N{HORIZONTAL ELLIPSIS}") or [""] for label in labels
+    ]
+    figures, pitch = [show(value) for value in rows[0]], _ROW + 6 * (max(map(len, names)) - 1)
+    left, right = (
+        LETTER * max(len(line) for name in names for line in name) + 14,
+        WIDTH - LETTER * max(map(len, figures)) - 22,
+    )
     marks = _labelled_ticks(np.append(known, reference[1:] if reference else ()), percent, int((right - left) / 70))
     x, top = Scale(min(marks), max(marks), left, right), 44 if reference else 28
-    bottom = top + _ROW * len(names)
+    bottom = top + pitch * len(names)
     for value, label in marks.items():
         canvas.rule(x(value), top, x(value), bottom)
         canvas.text(x(value), bottom + 15, label, "middle")
@@ -164,8 +171,9 @@ def interval_chart(
         canvas.rule(x(reference[1]), top - 3, x(reference[1]), bottom, INK, stroke_dasharray="4 3")
         canvas.text(min(x(reference[1]), WIDTH - LETTER * len(reference[0]) / 2), top - 8, reference[0], "middle")
     for place, (value, low, high) in enumerate(rows.T):
-        y = top + _ROW * (place + 0.5)
-        canvas.text(0, y + 4, names[place], fill=INK, tip=labels[place])
+        y = top + pitch * (place + 0.5)
+        for k, line in enumerate(names[place]):
+            canvas.text(0, y + 10.5 + 13 * k - 6.5 * len(names[place]), line, fill=INK, tip=labels[place])
         canvas.text(WIDTH, y + 4, figures[place], "end", fill=INK)
         if np.isfinite(low + high):
             canvas.rule(x(low), y, x(high), y, TONES["main"], stroke_width=2, stroke_opacity=0.55)

@@ -91,7 +91,7 @@ def day(value: date | str) -> str:
 
 
 def span(lower: Any, upper: Any, show: Format = number) -> str:
-    return DASH if missing(lower) or missing(upper) else f"{show(lower)} to {show(upper)}"
+    return DASH if missing(lower) or missing(upper) else f"{show(lower).removesuffix(' points')} to {show(upper)}"
 
 
 def counted(count: float, one: str, several: str | None = None) -> str:
@@ -104,6 +104,10 @@ def listed(items: Iterable[str], most: int = 6) -> str:
     if len(names) > most + 1:
         names[most:] = [f"{len(names) - most:,} more"]
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def quoted(label: str) -> str:
+    return f"\N{LEFT DOUBLE QUOTATION MARK}{label}\N{RIGHT DOUBLE QUOTATION MARK}"
 
 
 def capital(sentence: str) -> str:

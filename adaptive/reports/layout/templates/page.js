@@ -1,4 +1,4 @@
-const FILTER_FROM = 9; // rows
+const FILTER_FROM = 10; // rows
 const collator = new Intl.Collator(undefined, { numeric: true });
 
 function compare(a, b) {
@@ -18,7 +18,7 @@ function sortBy(table, heading) {
 
 function addFilter(box, rows) {
   const input = Object.assign(document.createElement("input"), { type: "search", placeholder: "Filter" });
-  const count = document.createElement("output");
+  const count = Object.assign(document.createElement("output"), { textContent: `${rows.length} rows` });
   input.setAttribute("aria-label", `Filter: ${box.querySelector("h4").textContent}`);
   input.addEventListener("input", () => {
     const words = input.value.toLowerCase().split(/\s+/);
@@ -26,7 +26,7 @@ function addFilter(box, rows) {
       const text = [...row.cells].map((cell) => cell.textContent.toLowerCase()).join(" ");
       row.hidden = !words.every((word) => text.includes(word));
     }
-    count.textContent = input.value ? `${rows.filter((row) => !row.hidden).length} of ${rows.length}` : "";
+    count.textContent = `${input.value && `${rows.filter((row) => !row.hidden).length} of `}${rows.length} rows`;
   });
   box.querySelector(".table-head").append(count, input);
 }
