@@ -14,5 +14,5 @@ class Service(Section):
     busy_redials: int = Field(2, ge=0, description="Such redials a case and day, on top of `attempts_per_day`.")
     rest_minutes: float = Field(120, ge=0, le=1440, description="The least wait between a day's other attempts.")
     keep_assignments: bool | None = Field(
-        None, description="Hand a case only to its own interviewer. By default, if the frame assigns interviewers."
+        None, description="Hand a case only to its own interviewer. By default, if the frame or [team] assigns them."
     )

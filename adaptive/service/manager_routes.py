@@ -1,0 +1,119 @@
+"""Routes for the manager: reviews, decisions and results."""
+
+from __future__ import annotations
+
+from asyncio import to_thread
+from contextlib import suppress
+from typing import Annotated, Any
+
+import numpy as np
+from fastapi import APIRouter, HTTPException, Path, Query
+
+from adaptive.errors import InputError
+from adaptive.service import jobs, schemas
+from adaptive.service.access import MANAGER
+from adaptive.service.desk import AtDesk, Desk
+from adaptive.service.fieldwork_routes import action_rows
+from adaptive.study import Decision, StoreBusy, StoredReview, Study
+
+router = APIRouter(dependencies=[MANAGER], responses=schemas.refusals(401, 403, 422, 503))
+
+ReviewNumber = Annotated[int, Path(ge=1, le=2**62)]
+_USER = "http manager"
+
+
+def _stored(desk: Desk, number: int | None) -> StoredReview:
+    try:
+        return desk.study.stored_review(number)
+    except StoreBusy:
+        raise
+    except InputError as error:
+        raise HTTPException(404, str(error)) from None
+
+
+def _described(review: StoredReview, model: type[schemas.ReviewHead] = schemas.Reviewed) -> schemas.ReviewHead:
+    return model.model_validate(review, from_attributes=True)
+
+
+@router.post("/reviews", tags=["reviews"], status_code=201, response_model=schemas.Reviewed)
+async def run_review(desk: AtDesk, order: schemas.ReviewOrder | None = None) -> Any:
+    """Take in changed files, update the models and recommend. Replies when it is done, and commits to nothing."""
+    number = await desk.review(order.as_of if order else None)
+    return await to_thread(read_review, number, desk)
+
+
+@router.get("/reviews", tags=["reviews"], response_model=list[schemas.ReviewHead])
+def list_reviews(desk: AtDesk) -> Any:
+    """Every review, the oldest first."""
+    return [_described(review, schemas.ReviewHead) for review in desk.study.reviews()]
+
+
+@router.get("/reviews/latest", tags=["reviews"], response_model=schemas.Reviewed, responses=schemas.refusals(404))
+def read_latest_review(desk: AtDesk) -> Any:
+    """The review that was made last."""
+    return _described(_stored(desk, None))
+
+
+@router.get("/reviews/{number}", tags=["reviews"], response_model=schemas.Reviewed, responses=schemas.refusals(404))
+def read_review(number: ReviewNumber, desk: AtDesk) -> Any:
+    """A review as it was made."""
+    return _described(_stored(desk, number))
+
+
+@router.post(
+    "/reviews/{number}/approve",
+    tags=["decisions"],
+    response_model=schemas.Decided,
+    responses=schemas.refusals(404, 409),
+)
+async def approve(number: ReviewNumber, desk: AtDesk, order: schemas.ApprovalOrder | None = None) -> Decision:
+    """Record the review's subsamples and stops as decided. Fails if records or settings have changed since."""
+    order = order or schemas.ApprovalOrder()
+    await to_thread(_stored, desk, number)
+    return await desk.decide(Study.approve, review=number, only=order.only, group=order.where, user=order.user or _USER)
+
+
+@router.post("/overrides", tags=["decisions"], response_model=schemas.Decided)
+async def override(order: schemas.OverrideOrder, desk: AtDesk) -> Decision:
+    """Order an action for some cases, until `clear` lifts it. The latest review is then made again."""
+    given = order.model_dump(exclude={"where", "user"})
+    decision = await desk.decide(Study.override, **given, group=order.where, user=order.user or _USER)
+    if latest := await to_thread(desk.study.latest_review):
+        await desk.review(latest.as_of)
+    return decision
+
+
+@router.post("/undo", tags=["decisions"], response_model=schemas.Decided)
+async def undo(desk: AtDesk, order: schemas.UndoOrder | None = None) -> Decision:
+    """Take back an approval or an override. If the latest review was built on it, that is made again."""
+    order = order or schemas.UndoOrder()
+    decision = await desk.decide(Study.undo, number=order.number, user=order.user or _USER)
+    latest = await to_thread(desk.study.latest_review)
+    if latest and decision.number in latest.decisions_then:
+        await desk.review(latest.as_of)
+    return decision
+
+
+@router.get("/cases/{case_id:path}", tags=["results"], response_model=schemas.Case, responses=schemas.refusals(404))
+async def read_case(case_id: str, desk: AtDesk) -> Any:
+    """All that is known of one case, and today's action for it."""
+    if (found := await desk.run(jobs.case, case_id)) is None:
+        raise HTTPException(404, f"The frame has no case {case_id!r}. Ids must match exactly.")
+    today = []
+    with suppress(HTTPException):  # there is no review yet
+        queue = await desk.queue()
+        rows = queue.rows(np.array([case_id], object))
+        today = action_rows(queue, rows[rows >= 0], everything=True)
+    return found | {"action": next(iter(today), None)}
+
+
+@router.get("/estimates", tags=["results"], response_model=schemas.Estimates)
+async def read_estimates(desk: AtDesk) -> Any:
+    """Each outcome's estimate and 95% interval, from all that has come in."""
+    return await desk.run(jobs.estimates)
+
+
+@router.get("/audit", tags=["results"], response_model=list[schemas.Event])
+def read_audit_trail(desk: AtDesk, last: Annotated[int, Query(ge=1, le=1_000_000)] = 200) -> Any:
+    """The latest intakes, reviews and decisions, the oldest first."""
+    return desk.study.history(last=last)
