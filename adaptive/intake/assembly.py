@@ -15,11 +15,10 @@ from adaptive.intake.batch import has_repeats, user_column
 from adaptive.intake.results import answer_text, answer_values, mode_positions, result_book
 from adaptive.intake.sample import Sample
 from adaptive.intake.table import Column
-from adaptive.intake.times import has_clock
+from adaptive.intake.times import NO_TIME, has_clock
 from adaptive.records import Records
 from adaptive.settings import Settings
 
-_NO_TIME = np.datetime64("NaT", "s")
 _EPOCH, _SPAN = np.datetime64("1899-01-01", "s"), 2**34 - 1  # every accepted time is a 34-bit count of seconds
 
 # The order of calls that have the same time: work on a case goes from no contact to a final result, and a
@@ -65,19 +64,24 @@ def assemble(
     call_table = {
         "case": made["case"],
         "day": made["day"],
-        "time": np.where(has_clock(made["time"]), made["time"], _NO_TIME),
+        "time": np.where(has_clock(made["time"]), made["time"], NO_TIME),
         "result": made["result"],
         "mode": made["mode"],
         "interviewer": stored.categorical(stored.text(calls, "interviewer"))[row],
         "cost": np.where(filled, np.nan, stored.floats(calls, "cost")[row]),
-        "appointment": np.where(filled, _NO_TIME, stored.times(calls, "appointment")[row]),
+        "appointment": np.where(filled, NO_TIME, stored.times(calls, "appointment")[row]),
         "contact_point": stored.categorical(stored.text(calls, "contact_point"), exact=True)[row],
     }
     found = [
         *notices.held(sample, waiting["case_id"][waiting["day"] < morning]),
         *notices.about_calls(sample, made, settings, morning),
         *notices.about_responses(sample, made, given, repeated, settings, morning),
-        *notices.about_answers(responses, answers, given["day"] < morning, settings),
+        *notices.about_answers(answers, given["day"] < morning, settings),
+        *notices.absent_columns(
+            calls if (made["day"] < morning).any() else None,
+            responses if (given["day"] < morning).any() else None,
+            settings,
+        ),
     ]
     count = len(given["case"])
     return Records(
@@ -154,7 +158,7 @@ def _from_snapshots(made: Arrays) -> Arrays:
     spread["filled"][:] = True
     spread["filled"][np.cumsum(attempts)[attempts > 0] - 1] = False
     spread["result"][spread["filled"]] = Disposition.UNKNOWN
-    spread["time"][spread["filled"]] = _NO_TIME
+    spread["time"][spread["filled"]] = NO_TIME
     return spread
 
 

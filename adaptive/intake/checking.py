@@ -15,12 +15,11 @@ from adaptive.intake.numbers import has_leading_zeros, looks_numeric, not_number
 from adaptive.intake.problems import Problems
 from adaptive.intake.results import answer_text, answer_values, mode_book, mode_positions, result_book
 from adaptive.intake.table import ATTEMPT, Column, TextTable
-from adaptive.intake.times import Calendar, has_clock, parse_times
+from adaptive.intake.times import NO_TIME, Calendar, has_clock, parse_times
 from adaptive.settings import Settings
 from adaptive.settings.tables import Table, names_in
 from adaptive.spelling import fold
 
-_NO_TIME = np.datetime64("NaT", "s")
 _RESULTS_WITHOUT_A_CALL = [Disposition.INTERVIEW, Disposition.PARTIAL, Disposition.REFUSAL, Disposition.UNABLE,
                            Disposition.INELIGIBLE, Disposition.OPT_OUT]  # fmt: skip
 
@@ -221,7 +220,7 @@ def _like(calendar: Calendar, table: TextTable, settings: Settings) -> Calendar:
 
 
 def _date_in_name(table: TextTable) -> np.ndarray:
-    day = _NO_TIME
+    day = NO_TIME
     if found := re.findall(r"(20\d\d)[-_.]?([01]\d)[-_.]?([0-3]\d)", table.source):
         with suppress(ValueError):
             day = np.datetime64("-".join(found[-1]), "s")
@@ -231,12 +230,12 @@ def _date_in_name(table: TextTable) -> np.ndarray:
 def _places(ids: Column, time: np.ndarray) -> np.ndarray:
     """Without call numbers, only the order of the rows says where among its case's calls an undated one belongs."""
     undated = np.isnat(time)
-    places = np.full(len(time), _NO_TIME)
+    places = np.full(len(time), NO_TIME)
     if undated.any():
         rows = np.flatnonzero(np.isin(ids.codes, ids.codes[undated]))
         by_case, second = pd.Series(time[rows]).groupby(ids.codes[rows]), np.timedelta64(1, "s")
         places[rows] = (by_case.bfill() - second).fillna(by_case.ffill() + second).to_numpy()
-    return np.where(undated, places, _NO_TIME)
+    return np.where(undated, places, NO_TIME)
 
 
 def _response_columns(table: TextTable, settings: Settings, problems: Problems) -> dict[str, Values]:

@@ -1,6 +1,7 @@
 """From the columns of an export to one row a record, holding just what study.toml names."""
 
 from dataclasses import replace
+from difflib import get_close_matches
 
 import numpy as np
 import pyarrow as pa
@@ -73,6 +74,9 @@ def arrange(table: TextTable, settings: Settings, kind: str, *, partial: bool, p
         needed = [*needed, *settings.calls.disposition]
     if partial and kind == "responses" and optional and not any(map(table.matches, optional)):
         needed = [*needed, *optional]
+    if partial and kind == "calls":  # a column that is absent, while a stranger has almost its name, is misspelled
+        strangers = [heading for heading in table.header if heading not in table.columns]
+        needed = [*needed, *(name for name in optional if get_close_matches(name, strangers, cutoff=0.9))]
     for name in needed if partial else needed + optional:
         with problems.collect():
             table.find(name)

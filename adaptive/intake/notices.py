@@ -124,11 +124,21 @@ def about_responses(
         )
 
 
-def about_answers(rows: pa.Table, answers: dict[str, Answers], past: np.ndarray, settings: Settings) -> Iterator[str]:
+def absent_columns(calls: pa.Table | None, responses: pa.Table | None, settings: Settings) -> Iterator[str]:
+    """Pieces and pushes may leave a column out, but one that none of them has is probably misnamed."""
+    named = {role: getattr(settings.calls, role) for role in ("interviewer", "cost", "appointment", "contact_point")}
+    answers: dict[str, object] = {user_column(name): name for name in settings.outcomes}
+    if settings.responses:
+        answers |= {"time": settings.responses.time, "result": settings.responses.status}
+    for kind, rows, columns in (("calls", calls, named), ("responses", responses, answers)):
+        for role, name in columns.items():
+            if rows is not None and name and role not in rows.column_names:
+                yield f"None of the {kind} has the column {name!r}. Check its name in study.toml."
+
+
+def about_answers(answers: dict[str, Answers], past: np.ndarray, settings: Settings) -> Iterator[str]:
     known = np.flatnonzero(past)
     for name, answer in answers.items():
-        if len(known) and user_column(name) not in rows.column_names:
-            yield f"None of the responses has a column {name!r}. Check its name under [outcomes] in study.toml."
         if yes := settings.outcomes[name].yes:
             values = answer.values[known]
             others = sorted({fold(level) for level in answer.text.take(known[values == 0]).levels.to_pylist()})

@@ -95,7 +95,7 @@ def _settle_mark(table: TextTable, name: str, column: Column, marked: np.ndarray
     seen = "." if "." in example else ","
     if seen == "." and table.separator is None:
         return "."
-    evidence = set()
+    evidence: set[str] = set()
     for other in table.columns.values():
         text, blank = _tidy(other.levels), is_no_value(other.levels)
         fitting = [mark for mark in _NOTATION if (_fits(text, mark) | blank).all()]

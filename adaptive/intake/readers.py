@@ -26,6 +26,7 @@ from adaptive.spelling import fold
 
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
+_ROUNDING = timedelta(milliseconds=1)  # a spreadsheet's 18:00 can be 17:59:59.999
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 
 
@@ -92,8 +93,12 @@ def parse_table(
             table = _read_zip(data, source, columns, encoding, sheet)
         else:
             table = _read_unpacked(data, name, source, columns, encoding, sheet)
-    except (OSError, EOFError, zlib.error, zipfile.BadZipFile, pa.ArrowException, RuntimeError) as error:
+    except InputError:
+        raise
+    except (OSError, EOFError, ValueError, RuntimeError, zlib.error, zipfile.BadZipFile, pa.ArrowException) as error:
         raise _damaged(source, error) from None
+    except MemoryError:
+        raise InputError(f"{source} does not fit in this computer's memory. Export fewer columns.") from None
     return _only_records(table)
 
 
@@ -112,9 +117,10 @@ def _damaged(source: str, error: BaseException) -> InputError:
 def _unpack(open_stream: Callable[[], IO[bytes] | gzip.GzipFile], source: str) -> bytes:
     # Measured first, since a small archive can hold more than fits in memory.
     with open_stream() as stream:
-        size = 0
+        size = lines = 0
         while block := stream.read(1 << 22):
-            size += len(block)
+            size, lines = size + len(block), lines + block.count(b"\n")
+            limits.require_within(lines, limits.ROWS, "lines", source)
             limits.require_within(size, limits.FILE_BYTES, "bytes when unpacked", source)
     with open_stream() as stream:
         return stream.read()
@@ -225,9 +231,7 @@ def _read_labelled(data: bytes, source: str, columns: Sequence[str] | None, enco
         limits.require_within(meta.number_rows or 0, limits.ROWS, "rows", source)
         wanted = [meta.column_names[i] for i in positions_of(columns, meta.column_names)]
         frame, _ = read(io.BytesIO(data), usecols=wanted, encoding=encoding)
-    except InputError:
-        raise
-    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError, OverflowError, TypeError) as error:
+    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, OverflowError, TypeError) as error:
         raise _damaged(source, error) from None
     labels = {
         name: {_cell_text(code): str(label).strip() for code, label in by_code.items()}
@@ -239,11 +243,8 @@ def _read_labelled(data: bytes, source: str, columns: Sequence[str] | None, enco
 def _read_parquet(data: bytes, source: str, columns: Sequence[str] | None) -> TextTable:
     from pyarrow.parquet import ParquetFile
 
-    try:
-        file = ParquetFile(pa.BufferReader(data))
-        meta, header = file.metadata, tuple(file.schema_arrow.names)
-    except UnicodeError as error:
-        raise _damaged(source, error) from None
+    file = ParquetFile(pa.BufferReader(data))
+    meta, header = file.metadata, tuple(file.schema_arrow.names)
     limits.require_within(meta.num_rows, limits.ROWS, "rows", source)
     limits.require_within(len(header), limits.COLUMNS, "columns", source)
     size = sum(meta.row_group(i).total_byte_size for i in range(meta.num_row_groups))
@@ -256,10 +257,7 @@ def _read_parquet(data: bytes, source: str, columns: Sequence[str] | None) -> Te
 
 def _read_json(data: bytes, source: str, columns: Sequence[str] | None, *, lines: bool) -> TextTable:
     """A list of objects, alone or inside a reply such as {"result": {"elements": [...]}}."""
-    try:
-        found = [json.loads(line) for line in data.splitlines() if line.strip()] if lines else json.loads(data)
-    except ValueError as error:
-        raise _damaged(source, error) from None
+    found = [json.loads(line) for line in data.splitlines() if line.strip()] if lines else json.loads(data)
     while isinstance(found, dict):
         inner = [value for value in found.values() if isinstance(value, list | dict)]
         found = max(inner, key=lambda value: (isinstance(value, list), len(str(value)[:10_000])), default=None)
@@ -277,14 +275,16 @@ def _cell_text(value: Any) -> str:
         return "" if value != value else str(int(value)) if value.is_integer() else str(value)
     if value is None or value is pd.NaT or value is pd.NA:
         return ""
-    if isinstance(value, datetime):  # a spreadsheet's 18:00 can be 17:59:59.999
-        return (value + timedelta(milliseconds=1)).isoformat(" ", "seconds")
+    if isinstance(value, datetime):
+        return (value + _ROUNDING).isoformat(" ", "seconds")
     if isinstance(value, timedelta):
         return str(timedelta(seconds=round(value.total_seconds())))
     return str(value).encode(errors="replace").decode()
 
 
 def _cells_text(cells: list[Any]) -> pa.Array:
+    if len(cells) > 1000 and set(map(type, cells)) == {datetime} and not any(cell.tzinfo for cell in cells):
+        return _array_text(pc.add(pa.array(cells), pa.scalar(_ROUNDING)))
     return pa.array([cell if type(cell) is str and cell.isascii() else _cell_text(cell) for cell in cells], pa.string())
 
 
@@ -313,7 +313,7 @@ def _only_records(table: TextTable) -> TextTable:
     name, first = next(iter(columns.items()))
     odd = mask(pc.match_substring_regex(first.levels, r'^(# |[-=_*`]{3}|\{"ImportId")'))
     odd = odd | mask(pc.equal(first.levels, name))
-    for row in np.flatnonzero(odd[first.codes]):
+    for row in np.flatnonzero(odd[first.codes]).tolist():
         if first[row].startswith('{"ImportId"'):  # Qualtrics' third header line; the second holds the questions
             keep[max(row - 1, 0) : row + 1] = False
         elif first[row].startswith(("# ", "```")) and first[row] != name:

@@ -56,7 +56,7 @@ class ResultBook:
 
     def __init__(self, dispositions: Mapping[str, tuple[str, ...]]) -> None:
         listed = [(code, CLASSES.index(name)) for name, codes in dispositions.items() for code in codes]
-        split = [(*code.split("=", 1), meaning) for code, meaning in listed if "=" in code]
+        split = [(code.split("=")[0], code.split("=", 1)[1], meaning) for code, meaning in listed if "=" in code]
         self._anywhere = CodeBook(listed)
         self._by_column = {
             _stem(column): CodeBook((code, meaning) for other, code, meaning in split if _stem(other) == _stem(column))
@@ -88,10 +88,10 @@ class ResultBook:
         found = self.meanings(results)
         if (found == UNLISTED).any():
             unlisted = (found == UNLISTED)[results.codes]
-            counts = [(*result.split("=", 1), n) for result, n in results.take(unlisted).counts().items()]
-            codes = ", ".join(f"{code[:100]!r} ({n:,})" for _, code, n in counts[:300])
+            counts = [(result.split("=", 1), n) for result, n in results.take(unlisted).counts().items()]
+            codes = ", ".join(f"{code[:100]!r} ({n:,})" for (_, code), n in counts[:300])
             more = f" and {len(counts) - 300:,} more; is this the right column?" if len(counts) > 300 else "."
-            columns = " or ".join(map(repr, dict.fromkeys(column for column, _, _ in counts)))
+            columns = " or ".join(map(repr, dict.fromkeys(column for (column, _), _ in counts)))
             raise table.error(
                 unlisted,
                 f"these codes of column {columns} have no class (rows in brackets): {codes}{more} "

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from adaptive.intake.table import Column, TextTable
+from adaptive.intake.times import NO_TIME
 from adaptive.spelling import fold
 
 _FOLDED_LEVELS = 5_000  # a column with more holds ids, which are matched exactly
@@ -23,7 +24,7 @@ def floats(rows: pa.Table, name: str) -> np.ndarray:
 
 def times(rows: pa.Table, name: str) -> np.ndarray:
     if name not in rows.column_names:
-        return np.full(rows.num_rows, np.datetime64("NaT", "s"))
+        return np.full(rows.num_rows, NO_TIME)
     return rows[name].to_numpy().astype("M8[s]", copy=False)
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,7 +23,7 @@ _MONTH_NAMES = ("jan ene", "feb fév", "mar mär", "apr avr abr", "may mai mei",
                 "sep", "oct okt", "nov", "dec dez déc dic")  # fmt: skip
 _MONTHS = {name: month for month, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
 _WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*")
-_NO_TIME = np.datetime64("NaT", "s")
+NO_TIME: np.datetime64 = np.datetime64("NaT", "s")
 _EARLIEST, _LATEST = np.datetime64("1900-01-01", "s"), np.datetime64("2200-01-01", "s")
 _DAY = 86_400
 _REMEDY = "Write it like 2026-03-22 18:05, or list it under `missing` in study.toml if it means that there is none."
@@ -39,7 +40,7 @@ class Calendar:
 
 
 def parse_times(
-    table: TextTable, columns: str | Sequence[str] | Mapping[str, str], calendar: Calendar | None = None
+    table: TextTable, columns: str | Sequence[str] | Mapping[Any, str], calendar: Calendar | None = None
 ) -> np.ndarray:
     """Local times as datetime64[s]: midnight where only the date is known, NaT where not even that is.
 
@@ -107,7 +108,7 @@ def _read_any(table: TextTable, name: str, column: Column, calendar: Calendar) -
     count = np.select([count > 1e11, count > 1e6], [count // 1000, count], np.round((count - 25_569) * _DAY))
 
     written = dates.take(~counted & ~blank)
-    days = np.full(len(text), _NO_TIME)
+    days = np.full(len(text), NO_TIME)
     readings = {
         order: np.array([_date(level, order, calendar) for level in written.levels.to_pylist()], "M8[s]")
         for order in ([calendar.order] if calendar.order else ["dmy", "mdy", "ymd"])
@@ -221,7 +222,7 @@ def _from_parts(table: TextTable, columns: Mapping[str, str], calendar: Calendar
     triples = np.nan_to_num(np.column_stack([year, part["month"], part["day"]])[dated]).clip(0, 9999).astype(int)
     distinct, which = np.unique(triples @ [10**8, 10**4, 1], return_inverse=True)
     days = [_calendar_date(n // 10**8 or None, n // 10**4 % 10**4, n % 10**4, calendar) for n in distinct.tolist()]
-    times = np.full(len(table), _NO_TIME)
+    times = np.full(len(table), NO_TIME)
     times[dated] = np.array(days, "M8[s]")[which]
 
     # Where a row lacks only its year and the field period cannot supply it, the call is undated.

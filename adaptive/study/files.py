@@ -33,6 +33,10 @@ def changed_files(
         earlier = {source.name: source for source in known if source.is_file and source.kind == kind}
         present = list(dict.fromkeys(matching_files(folder, patterns)))
         names += [*present, *earlier]
+        if patterns and not present and not earlier:
+            notices.append(
+                f"No file fits {' or '.join(patterns)} yet. If there should be one, correct [{kind}] file in study.toml."
+            )
         for name in present:
             with problems.collect():
                 # By content, since a file can be rewritten within one tick of its clock.

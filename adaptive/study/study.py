@@ -126,10 +126,11 @@ class Study:
         self._keeper.take_in_files(plan)
         return self._snapshot(self._keeper, plan, _day(as_of, plan.settings), reviews.decisions_in_force(self._store))
 
-    def whole_snapshot(self) -> Snapshot:
-        """A snapshot that hides nothing, today's records included."""
+    def whole_snapshot(self, *, take_in: bool = True) -> Snapshot:
+        """A snapshot that hides nothing, today's records included. Without `take_in`, files are not looked at."""
         plan, decisions = self._plan(), reviews.decisions_in_force(self._store)
-        self._keeper.take_in_files(plan)
+        if take_in:
+            self._keeper.take_in_files(plan)
         likely = None if plan.settings.frame.from_calls else default_day(plan.settings)
         day = day_after_all(self._keeper.records(plan, likely)[1], plan.settings)
         return self._snapshot(self._keeper, plan, day, decisions)
@@ -286,9 +287,12 @@ class Study:
 
 
 def _day(as_of: Day, settings: Settings) -> date:
-    if isinstance(as_of, datetime):
-        return as_of.date()
+    if as_of is None:
+        return default_day(settings)
     try:
-        return default_day(settings) if as_of is None else date.fromisoformat(str(as_of))
+        day = datetime.fromisoformat(str(as_of)).date()
     except ValueError:
         raise InputError(f"{as_of!r} is not a day. Write it like 2026-03-22.") from None
+    if not settings.start.year - 50 <= day.year <= settings.end.year + 50:
+        raise InputError(f"{day} is over fifty years from the field period, {settings.start} to {settings.end}.")
+    return day

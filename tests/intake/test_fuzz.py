@@ -20,8 +20,8 @@ from adaptive.store.outputs import csv_bytes, write_excel
 from tests.intake.folders import CALLS, FRAME, RESPONSES, make
 
 ROUNDS = int(os.environ.get("ADAPTIVE_FUZZ_ROUNDS", "60"))
-PIECES = [b",", b";", b'"', b"\n", b"\r", b"\t", b"\0", b"\xff", b"\xc3\xa9", b"-", b"9" * 20, b"1e999", b":", b"/", b"Z",
-          b"+25:00", b" ", b"=", b"#", b"NA", b"\xd9\xa3", b"0", b"."]  # fmt: skip
+PIECES = [b",", b";", b'"', b"\n", b"\r", b"\t", b"\0", b"\xff", b"\xc3\xa9", b"-", b"9" * 20, b"1e999", b":", b"/",
+          b"Z", b"+25:00", b" ", b"=", b"#", b"NA", b"\xd9\xa3", b"0", b"."]  # fmt: skip
 
 
 def damaged(data, rng):

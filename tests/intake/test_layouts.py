@@ -109,6 +109,16 @@ def test_pieces_that_overlap_and_differ_in_their_columns(clean, tmp_path):
     assert_same(records(tmp_path), clean)
 
 
+def test_pieces_do_not_hide_a_misnamed_column_or_pattern(tmp_path):
+    files = {"calls/1.csv": LONG.assign(interviewer="A").to_csv(index=False)}
+    pieces = {"calls.csv": "calls/*.csv"}
+    with pytest.raises(InputError, match="Did you mean 'interviewer'"):
+        records(make(tmp_path, files=files, change=pieces, calls='interviewer = "intervewer"'))
+    found = records(make(tmp_path, files=files, change=pieces, calls='interviewer = "staff"'))
+    assert "None of the calls has the column 'staff'" in found.notices[-1]
+    assert "No file fits call/*.csv" in records(make(tmp_path / "b", change={"calls.csv": "call/*.csv"})).notices[-1]
+
+
 def test_one_redcap_export_as_frame_and_calls(tmp_path):
     settings = """start = 2026-03-02
 end = 2026-04-12
