@@ -40,15 +40,12 @@ def simulate(
     """
     from adaptive.reports.simulation import simulation_page
     from adaptive.simulation import scenarios
-    from adaptive.simulation.designs import DEFAULT_SCENARIOS
+    from adaptive.simulation.designs import named_scenarios
 
     with open_study(folder, read_only=True) as study:
         snapshot, settings, out = study.snapshot(as_of), study.settings, study.out
-    known = DEFAULT_SCENARIOS | settings.scenarios
-    for name in set(only) - known.keys():
-        raise InputError(f"There is no scenario {name!r}. {suggestion(name, known)}")
-    chosen = {name: known[name] for name in only or known}
-    summary = scenarios.simulate(snapshot, settings, chosen | dict(map(_policy, policies)), **options).summary
+    chosen = named_scenarios(settings, only) | dict(map(_policy, policies))
+    summary = scenarios.simulate(snapshot, settings, chosen, **options).summary
     _deliver(summary, simulation_page(summary), out / "simulation", _simulation_lines(summary), as_json)
 
 

@@ -110,18 +110,27 @@ def calibrate(
         return -size @ log_likelihood(values) - sum(map(log_prior, range(len(values)), values))
 
     start = np.clip([getattr(Behaviour(), name) for name, _ in names], *bounds.T)
-    best = optimize.minimize(loss, start, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-11, "maxfun": 50_000})
-    curvature = _slopes(lambda values: _slopes(loss, values), best.x)
+    # In units of their rough standard errors, the parameters take the optimiser far fewer steps.
+    unit = (_slopes(log_likelihood, start) ** 2 @ size + 1) ** -0.5
+    found = optimize.minimize(
+        lambda steps: loss(steps * unit),
+        start / unit,
+        method="L-BFGS-B",
+        bounds=bounds / unit[:, None],
+        options={"gtol": 0.003, "ftol": 1e-12, "eps": 1e-5, "maxfun": 50_000},
+    )
+    best = found.x * unit
+    curvature = _slopes(lambda values: _slopes(loss, values), best)
     if np.linalg.eigvalsh(curvature)[0] <= 0:
         raise InputError("The records do not settle the model's parameters. Use fewer groups, or give firmer priors.")
-    covariance = _covariance(curvature, _slopes(log_likelihood, best.x).T[cell], observed.cases["interviewer"])
+    covariance = _covariance(curvature, _slopes(log_likelihood, best).T[cell], observed.cases["interviewer"])
 
     se = np.sqrt(np.diag(covariance))
     parameters = pd.DataFrame(names, columns=["parameter", "group"]).assign(
-        estimate=best.x,
+        estimate=best,
         se=se,
-        lower=np.maximum(best.x - 1.96 * se, bounds[:, 0]),
-        upper=np.minimum(best.x + 1.96 * se, bounds[:, 1]),
+        lower=np.maximum(best - 1.96 * se, bounds[:, 0]),
+        upper=np.minimum(best + 1.96 * se, bounds[:, 1]),
     )
     return Calibration(parameters, covariance, bounds, np.bincount(group) / len(group), observed, mode)
 

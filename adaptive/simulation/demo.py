@@ -11,7 +11,7 @@ from adaptive.store.outputs import write_text
 
 _FILES = ("study.toml", "frame.csv", "calls.csv", "responses.csv")
 _MARKER = ".demo"
-_DAYS, _WORKED = 49, 28
+_DAYS, _WORKED = 49, 21
 _EXTRAS = """
 [areas]
 column = "district"
@@ -19,21 +19,21 @@ parent = "region"
 
 [[plan.targets]]
 by = "region"
-interviews = 360
+interviews = 350
 
-[scenarios."Half the money left"]
-budget = 82000
+[scenarios."Smaller budget"]
+budget = 72000
 """
 
 
 def demo_study(today: date) -> SimulatedStudy:
-    """Four weeks into seven. Web and phone are nearly spent, and the money will not cover every visit that is left."""
+    """Three weeks into seven. Visits are about to become the main work, and the money will not cover them all."""
     return simulated_study(
         2500,
         days=_DAYS,
         worked=_WORKED,
         start=today - timedelta(_WORKED),
-        budget=92_000,
+        budget=88_000,
         seed=1,
         hidden=0.15,
         extra_toml=_EXTRAS,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 
@@ -46,6 +47,14 @@ class Design:
         return _with_modes(self.settings, {name: {"max_attempts": 0} for name in self.settings.modes if name != only})
 
 
+def named_scenarios(settings: Settings, only: Sequence[str] = ()) -> dict[str, Scenario | Policy]:
+    """The three usual scenarios and those of study.toml, or just the ones named."""
+    known = DEFAULT_SCENARIOS | settings.scenarios
+    for name in set(only) - known.keys():
+        raise InputError(f"There is no scenario {name!r}. {suggestion(name, known)}")
+    return {name: known[name] for name in only or known}
+
+
 def usual_protocol(situation: Situation) -> Plan:
     """Every mode in turn up to its cap. Nobody plans for the money: work simply ends when it is gone."""
     return carry_on(replace(situation, budget=None))
@@ -60,10 +69,7 @@ def design_of(name: str, scenario: Scenario | Policy, fitted: Outcomes, habits: 
     if fault := _fault(scenario, settings, snapshot.as_of, so_far, habits):
         raise InputError(f"Scenario {name!r}: {fault}")
 
-    caps = scenario.max_attempts
-    if isinstance(caps, int):
-        caps = {key: caps for key, mode in settings.modes.items() if mode.interviewer_led and mode.max_attempts != 0}
-    settings = _with_modes(settings, {key: {"max_attempts": cap} for key, cap in (caps or {}).items()})
+    settings = _with_modes(settings, {key: {"max_attempts": cap} for key, cap in _caps(scenario, settings).items()})
     if gift := scenario.incentive:
         fees = {key: {"interview_cost": mode.interview_cost + gift.cost} for key, mode in settings.modes.items()}
         settings = _with_modes(settings, fees)
@@ -76,9 +82,19 @@ def design_of(name: str, scenario: Scenario | Policy, fitted: Outcomes, habits: 
     if scenario.policy != "engine" or subsample:
         changes["plan"] = settings.plan.model_copy(update={"subsampling": "never"})
     team = scenario.interviewers / habits.interviewers if scenario.interviewers else 1.0
+    if settings.team and scenario.interviewers:
+        # The named interviewers' own limits cannot be scaled, so the team is held to one daily total.
+        changes["team"] = None
     policy = None if scenario.policy == "engine" else usual_protocol
-    described = _describe(scenario, subsample, caps or {}, habits)
+    described = _describe(scenario, subsample, _caps(scenario, evidence.settings), habits)
     return Design(name, scenario, settings.model_copy(update=changes), policy, subsample, team, repriced, described)
+
+
+def _caps(scenario: Scenario, settings: Settings) -> dict[str, int]:
+    cap = scenario.max_attempts
+    if not isinstance(cap, int):
+        return cap or {}
+    return {name: cap for name, mode in settings.modes.items() if mode.interviewer_led and mode.max_attempts != 0}
 
 
 def _with_modes(settings: Settings, changes: dict[str, dict]) -> Settings:
@@ -96,7 +112,7 @@ def _advised(fitted: Outcomes) -> Subsampling | None:
 
 
 def _fault(scenario: Scenario, settings: Settings, today: date, so_far: float, habits: Habits) -> str | None:
-    caps = scenario.max_attempts if isinstance(scenario.max_attempts, dict) else {}
+    caps = _caps(scenario, settings)
     subsampled = scenario.subsample and scenario.subsample.mode
     for mode in filter(None, [*caps, scenario.switch_to, subsampled]):
         if mode not in settings.modes:
@@ -112,8 +128,8 @@ def _fault(scenario: Scenario, settings: Settings, today: date, so_far: float, h
         return f"it switches to {mode}, which allows no attempts. Add max_attempts = {{ {mode} = 3 }} to the scenario."
     if scenario.interviewers and not (habits.interviewers and habits.effort.any()):
         return (
-            "a team's size can only be changed once the records show what the team does in a day. "
-            "That needs an interviewer column and five days of calls."
+            "a team's size can only be changed once it is known what the team does in a day. "
+            "That needs an interviewer column, and five days of calls or a `capacity` under [team]."
         )
     return None
 

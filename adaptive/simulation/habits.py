@@ -8,7 +8,7 @@ import numpy as np
 
 from adaptive.dispositions import Disposition
 from adaptive.fieldwork.attempts import call_costs
-from adaptive.models.hazard import Evidence
+from adaptive.models.evidence import Evidence
 
 _SETTLED_DAYS = 5  # of work in a mode, before its busiest day says anything about the team
 _GUESSED_REST = {True: 2, False: 5}  # days after an attempt with and without an interviewer
@@ -19,7 +19,9 @@ class Habits:
     rest: np.ndarray  # by mode: the usual days from one attempt to the case's next
     window_use: np.ndarray  # interviewer-led attempts by window
     surcharge: np.ndarray  # by mode: what calls have cost beyond the mode's prices, such as travel
-    effort: np.ndarray  # by mode: an attempt's share of the team's busiest day; 0 where no limit is known
+    effort: (
+        np.ndarray
+    )  # by mode: an attempt's share of the team's day, as stated or at its busiest; 0 where no limit is known
     interviewers: int
 
     @classmethod
@@ -42,10 +44,16 @@ class Habits:
         settled = led & [len(np.unique(made.day[made.mode == mode])) >= _SETTLED_DAYS for mode in range(len(modes))]
         _, day = np.unique(made.day, return_inverse=True)
         busiest = np.bincount(day, (price * led)[made.mode]).max(initial=0)
+        team, frame = settings.team, evidence.snapshot.records.cases["interviewer"].cat.categories
+        interviewers = len((team and team.interviewers) or made.interviewers or frame)
+        effort = settled * price / (busiest or 1)
+        if team and team.capacity and interviewers:
+            stated = team.capacity if isinstance(team.capacity, dict) else dict.fromkeys(settings.modes, team.capacity)
+            effort = led / np.array([max(stated.get(name, np.inf) * interviewers, 1e-9) for name in settings.modes])
         return cls(
             rest=np.array(rest, int),
             window_use=np.bincount(made.window[led[made.mode]] + 1, minlength=len(settings.windows) + 1)[1:],
             surcharge=beyond / np.maximum(np.bincount(mode, minlength=len(modes)), 1),
-            effort=settled * price / (busiest or 1),
-            interviewers=len(made.interviewers) or len(evidence.snapshot.records.cases["interviewer"].cat.categories),
+            effort=effort,
+            interviewers=interviewers,
         )

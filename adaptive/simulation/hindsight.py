@@ -9,7 +9,8 @@ import numpy as np
 from adaptive.dispositions import Disposition
 from adaptive.fieldwork import Snapshot
 from adaptive.fieldwork.attempts import day_number
-from adaptive.models.hazard import Evidence, Hazard, model_frame
+from adaptive.models.evidence import Evidence, model_frame
+from adaptive.models.hazard import Hazard
 from adaptive.models.predictors import CONTACT, INELIGIBLE, INTERVIEW
 from adaptive.review import decide
 from adaptive.settings import Settings

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from concurrent.futures import Executor
 from functools import partial
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
@@ -11,9 +11,11 @@ import pandas as pd
 from adaptive.dispositions import Disposition
 from adaptive.errors import InputError, suggestion
 from adaptive.fieldwork import Snapshot
+from adaptive.review import estimate
 from adaptive.settings import Settings
 from adaptive.simulation.agents import Behaviour
 from adaptive.simulation.calibration import Calibration
+from adaptive.simulation.crew import Allocation, Crew
 from adaptive.simulation.replicates import run_replicates
 from adaptive.simulation.studies import HOUSEHOLD_SURVEY, simulated_study
 
@@ -52,8 +54,6 @@ def lognormal(snapshot: Snapshot, settings: Settings, outcome: str, rng: np.rand
 
 def pspp(snapshot: Snapshot, settings: Settings, outcome: str, rng: np.random.Generator) -> float:
     """The engine's own estimate."""
-    from adaptive.review import estimate
-
     return float(estimate(snapshot, settings).table.set_index("outcome").loc[outcome, "estimate"])
 
 
@@ -87,6 +87,17 @@ def compare_imputations(
     errors = runs[list(imputations)]
     table = pd.DataFrame({"bias": errors.mean(), "bias_se": errors.sem(), "rmse": (errors**2).mean() ** 0.5})
     return table.assign(**runs.drop(columns=list(imputations)).mean()).reset_index(names="imputation")
+
+
+def compare_allocations(behaviour: Behaviour | Calibration, *, interviewers: int = 24, **options: Any) -> pd.DataFrame:
+    """`compare_imputations` for a survey by visits under each way to allocate interviewers, on the same households."""
+    tables = {
+        rule: compare_imputations(
+            behaviour, crew=Crew(interviewers, rule), **{"modes": ("visit",), "days": 28} | options
+        )
+        for rule in get_args(Allocation)
+    }
+    return pd.concat(tables, names=["allocation", None]).reset_index(level=0).reset_index(drop=True)
 
 
 def _errors(

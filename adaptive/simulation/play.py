@@ -8,9 +8,10 @@ from datetime import date, timedelta
 import numpy as np
 import pandas as pd
 
-from adaptive.dispositions import Disposition
+from adaptive.dispositions import NAMES, Disposition
 from adaptive.fieldwork import Snapshot
 from adaptive.fieldwork.attempts import day_number
+from adaptive.fieldwork.treatments import Treated
 from adaptive.records import DECISION_COLUMNS, table
 from adaptive.review import Review, decide
 from adaptive.settings.protocol import WEEKDAYS
@@ -86,18 +87,27 @@ class Fieldwork:
         self._closes = [Disposition.OPT_OUT, *(Disposition[name.upper()] for name in design.settings.closes)]
         self._drawn_on = np.full(snapshot.size, NO_TIME)
         self._kept = luck(seed + 1, np.arange(snapshot.size), 0, 1)[0] < getattr(design.subsample, "fraction", 1)
-        self._booked = snapshot.status == Disposition.APPOINTMENT
+        self._latest = snapshot.status.copy()
+        self._treated = Treated.of(snapshot, design.settings)
+        self._promised = np.array([each.interview_cost for each in design.settings.treatments.values()])
+        self._cooling_off = np.array([design.settings.rules.cooling_off_hours.get(name, 0) for name in NAMES]) / 24
+
+    @property
+    def _booked(self) -> np.ndarray:
+        return self._latest == Disposition.APPOINTMENT
 
     def play(self, orders: Orders, review_every: int) -> Snapshot:
         """Work from `orders` to the end, and return what is known on the morning after."""
-        design, first = self.design, self.start.as_of
+        design, first, rules = self.design, self.start.as_of, self.design.settings.rules
+        regular = design.adapts or bool(design.settings.subsample.phases)
         for elapsed in range((design.settings.end - first).days + 1):
             day = first + timedelta(elapsed)
-            reviewed = not elapsed or day == design.scenario.switch_on or (design.adapts and not elapsed % review_every)
+            reviewed = not elapsed or day == design.scenario.switch_on or (regular and not elapsed % review_every)
             if reviewed:
                 orders = orders_for(self.snapshot(day), design, orders.posterior) if elapsed else orders
                 self._take(orders)
-            for turn in range(design.settings.attempts_per_day):
+            working = WEEKDAYS[day.weekday()] in rules.working_days and day not in rules.holidays
+            for turn in range(design.settings.attempts_per_day * working):
                 self._work(day, turn, listed=reviewed and design.adapts and not turn)
         return self.snapshot(design.settings.end + timedelta(1))
 
@@ -116,8 +126,11 @@ class Fieldwork:
         self._spent, self.posterior = orders.spent, orders.posterior
         self._interviewer = np.full(self.start.size, -1)
         self._interviewer[orders.interviewer.index] = self.log.interviewers.get_indexer(orders.interviewer)
-        if self.design.adapts and len(orders.proposals):
+        if len(orders.proposals):
             self._decisions = pd.concat([self._decisions, orders.proposals], ignore_index=True)
+            before, treatments = self._treated.given, self.design.settings.treatments.values()
+            self._treated = Treated.of(replace(self.start, decisions=self._decisions), self.design.settings)
+            self._spent += (self._treated.given & ~before).sum(axis=0) @ [each.cost for each in treatments]
 
     def _work(self, day: date, turn: int, *, listed: bool) -> None:
         orders = self._orders
@@ -137,13 +150,17 @@ class Fieldwork:
         budget = self.design.settings.budget
         while len(queue):
             # Near the end of the money, work goes in lots small enough to be paid for whatever they bring.
-            dearest = np.cumsum((self._price + self._fee)[mode[queue]])
+            dearest = np.cumsum(self._cost(case[queue], mode[queue], True))
             size = len(queue) if budget is None else np.searchsorted(dearest, budget - self._spent, "right")
             if not size:
                 break
             part, queue = queue[:size], queue[size:]
             interviewer = np.where(self._led[mode[part]], self._interviewer[case[part]], -1)
-            self._attempt(Round(day, case[part], mode[part], hour[part], interviewer))
+            treatment = self._treated.code(case[part], day_number(day))
+            self._attempt(Round(day, case[part], mode[part], hour[part], interviewer, treatment))
+
+    def _cost(self, case: np.ndarray, mode: np.ndarray, interviewed: np.ndarray | bool) -> np.ndarray:
+        return self._price[mode] + interviewed * (self._fee[mode] + self._treated.given[case] @ self._promised)
 
     def _due(self, day: date, turn: int, listed: bool) -> tuple[np.ndarray, np.ndarray]:
         orders, settings = self._orders, self.design.settings
@@ -160,7 +177,9 @@ class Fieldwork:
             slots = ((settings.end - day).days + 1) * settings.attempts_per_day - turn
             hurried = np.minimum(rest, slots // left[case] // settings.attempts_per_day)
             rest = np.where(self._led[last], hurried, rest)
-        case = case[day_number(day) - orders.last_day[case] >= rest]
+        case = case[
+            day_number(day) - orders.last_day[case] >= np.maximum(rest, self._cooling_off[self._latest[case]].round())
+        ]
         return case, orders.order[(orders.attempts[case][:, orders.order] > 0).argmax(axis=1)]
 
     def _subsample(self, day: date, case: np.ndarray, mode: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -196,11 +215,11 @@ class Fieldwork:
         results = self.world.approach(attempts)
         cost = self._price[mode] + self._fee[mode] * (results.result == Disposition.INTERVIEW)
         self.log.add(attempts, results, cost)
-        self._spent += float((self._price[mode] + self._fee[mode] * (results.answers_in >= 0)).sum())
+        self._spent += self._cost(case, mode, results.answers_in >= 0).sum()
         orders.tries[case, mode] += 1
         orders.allowed[case, mode] -= 1
         orders.last_day[case], orders.last_mode[case] = day_number(attempts.day), mode
-        self._booked[case] = booked = results.result == Disposition.APPOINTMENT
-        owed = booked & (orders.allowed[case, mode] > 0)
+        self._latest[case] = results.result
+        owed = (results.result == Disposition.APPOINTMENT) & (orders.allowed[case, mode] > 0)
         orders.attempts[case, mode] = np.maximum(orders.attempts[case, mode] - 1, owed)
         orders.attempts[case[np.isin(results.result, [Disposition.INTERVIEW, *self._closes])]] = 0

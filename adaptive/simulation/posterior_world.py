@@ -67,7 +67,10 @@ class PosteriorWorld:
         draw, settings, case, mode = self._draw, self._evidence.settings, attempts.case, attempts.mode
         day, window = day_number(attempts.day), window_of(attempts.time, settings)
         ledger = Ledger(self._rows_of(case), len(self._answered), len(settings.modes))
-        chances = draw.hazard.chances(case, ledger.next(case, mode, window, day), draw.coefficients)
+        history = ledger.next(case, mode, window, day)
+        if attempts.treatment is not None:
+            history = replace(history, treatment=attempts.treatment)
+        chances = draw.hazard.chances(case, history, draw.coefficients)
         chance = {stage: values[:, 0] for stage, values in chances.items()}
         led = self._evidence.predictors.led[mode]
         # Without an interviewer, a household is only known to be reached when it has chosen to answer.

@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from adaptive.dispositions import Disposition
 from adaptive.errors import InputError
 from adaptive.fieldwork import Snapshot
 from adaptive.fieldwork.attempts import Attempts, call_costs, spent
-from adaptive.models.hazard import Evidence
+from adaptive.models.evidence import Evidence
 from adaptive.review import decide, fit_models
 from adaptive.review.estimates import estimates_of
 from adaptive.review.plain import plain
@@ -63,6 +64,8 @@ def replay(
     `whole` holds all the records. Two plain rivals then save the same money: a cap on each case's attempts, and
     a smaller sample, thinned at random. `budget` replaces the study's in the advice, not in the forecasts.
     """
+    # Whatever reserve was released counts as sample from the start.
+    whole, settings = replace(whole, reserve=None), settings.model_copy(update={"reserve": None})
     calls = whole.records.calls
     if not len(calls):
         raise InputError("There are no calls to replay yet. To look ahead, use `adaptive simulate`.")
@@ -89,6 +92,11 @@ def replay(
     else:
         notices.append("The engine would have stopped no attempt that was made. Try a smaller budget (--budget).")
 
+    if reopened := _won_after_closing(final):
+        notices.append(
+            f"{reopened:,} interviews came from cases that had been closed, as by a refusal. The forecasts of the end "
+            "expect none. If such cases are reissued as a rule, take their class out of `closes` in study.toml."
+        )
     finished = whole.as_of > settings.end
     if not finished:
         notices.append("Fieldwork is not over, so the forecasts of its end cannot be judged yet.")
@@ -99,6 +107,12 @@ def replay(
     coverage = {name: held.mean() if finished or name.startswith("coming") else None for name, held in ranges.items()}
     totals = {name: actual[name] for name in ("attempts", "interviews", "cost")}
     return Replay(settings.name, every, totals, forecasts, coverage, *_compare(runs, actual, settings), tuple(notices))
+
+
+def _won_after_closing(final: Evidence) -> int:
+    made = final.attempts
+    closing = [Disposition[name.upper()] for name in final.settings.closes if name != "interview"]
+    return int(final.snapshot.responded[np.unique(made.case[final.at_risk & np.isin(made.result, closing)])].sum())
 
 
 def without(whole: Snapshot, removed: np.ndarray, decisions: pd.DataFrame) -> Snapshot:
@@ -120,7 +134,8 @@ def _as_advised(whole: Snapshot, settings: Settings, days: list[date]) -> Snapsh
     for morning, next_morning in shown_progress(list(zip(days, [*days[1:], date.max], strict=True)), "Replaying"):
         snapshot = on_morning(without(whole, removed, decisions), settings, morning)
         review = decide(snapshot, settings, posterior, monitor=False)
-        posterior, decisions = review.posterior, pd.concat([decisions, review.proposals], ignore_index=True)
+        cuts = review.proposals[review.proposals["kind"].isin(["draw", "stop", "resume"])]
+        posterior, decisions = review.posterior, pd.concat([decisions, cuts], ignore_index=True)
         stopped = np.zeros(whole.size, bool)
         stopped[ids.get_indexer(review.actions["case_id"][review.actions["action"] == "stop"])] = True
         removed |= stopped[case] & (day >= np.datetime64(morning, "s")) & (day < np.datetime64(next_morning, "s"))

@@ -33,6 +33,7 @@ from adaptive.simulation.world import Log
 from policies import Policy
 
 MEASURES = ("interviews", "response_rate", "attempts", "cost", "r_indicator", "error")
+_SAME_COST = 0.002  # scenarios that spend one budget differ by its last few coins
 _REVIEWS = 4  # in a run, unless the user asks for more: each costs as much as a real one
 
 
@@ -61,9 +62,7 @@ class Simulation:
             rows.append(row)
         table = pd.DataFrame(rows)
         cost, error = table["cost"].to_numpy(), table["error"].to_numpy()
-        beaten = (
-            (cost <= cost[:, None]) & (error <= error[:, None]) & ((cost < cost[:, None]) | (error < error[:, None]))
-        )
+        beaten = (cost <= (1 + _SAME_COST) * cost[:, None]) & (error < error[:, None])
         return table.assign(on_frontier=~beaten.any(axis=1) & np.isfinite(error))
 
     @cached_property
@@ -131,7 +130,9 @@ def simulate(
     By default the scenarios are carrying on, the engine's plan, Elliott-Little subsampling and those of study.toml.
     """
     scenarios = named_scenarios(settings) if scenarios is None else scenarios
-    snapshot = replace(snapshot, as_of=max(snapshot.as_of, settings.start))
+    reserve = ["Only the sample in the field is simulated: no reserve is released."] * bool(settings.reserve)
+    snapshot = replace(snapshot, as_of=max(snapshot.as_of, settings.start), reserve=None)
+    settings = settings.model_copy(update={"reserve": None})
     ends = [getattr(scenario, "end", None) or settings.end for scenario in scenarios.values()]
     if not scenarios:
         raise InputError("There is no scenario to simulate. Name at least one.")
@@ -157,7 +158,14 @@ def simulate(
         "error": _error(fitted, estimates_of(fitted, design_based=False)),
     }
     return Simulation(
-        settings.name, snapshot.as_of, snapshot.size, review_every, now, described, runs, _notices(fitted, habits)
+        settings.name,
+        snapshot.as_of,
+        snapshot.size,
+        review_every,
+        now,
+        described,
+        runs,
+        (*_notices(fitted, habits), *reserve),
     )
 
 
@@ -238,6 +246,7 @@ def _notices(fitted: Outcomes, habits: Habits) -> tuple[str, ...]:
     if not settings.outcomes:
         notices.append("The study lists no [outcomes], so there is no error to compare.")
     most = [f"{1 / share:,.0f} {name}" for name, share in zip(settings.modes, habits.effort, strict=True) if share]
+    source = "the team's capacity" if settings.team and settings.team.capacity else "the team's busiest day so far"
     if most:
-        notices.append(f"No day holds more work than the team's busiest so far: {' or '.join(most)} attempts.")
+        notices.append(f"No day holds more than {' or '.join(most)} attempts: {source}.")
     return tuple(notices)

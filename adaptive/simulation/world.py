@@ -22,6 +22,7 @@ class Round:
     mode: np.ndarray
     hour: np.ndarray  # since midnight, with a fraction
     interviewer: np.ndarray  # position in the log's interviewers, or -1
+    treatment: np.ndarray | None = None  # as Treated.code gives it
 
     @property
     def time(self) -> np.ndarray:
