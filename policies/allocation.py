@@ -14,7 +14,7 @@ from policies.situation import Plan, Situation
 _ROUNDS = 5
 _PRICING_CASES = 3000
 # Cases that look alike must not all flip at one price, so values are spread by a little, by lot.
-_TIE_SPREAD = 0.2
+_TIE_SPREAD = 0.1
 # A case is given up only if it would not be worth an attempt were interviews this many times as valuable.
 _HOPELESS = 2.0
 
@@ -33,36 +33,54 @@ def allocate(situation: Situation, aim: Aim | None = None) -> Plan:
     """The default policy. At a price of money each case has a best sequence of attempts, possibly none.
 
     The price is the one at which expected spending meets the budget. Without a budget it is the one that makes
-    cost x loss least. Values depend on who else will answer, so the two are settled in turn.
+    cost x loss least. Values depend on who else will answer, so each round finds the best plan at the present values
+    and mixes it in as far as that helps (the method of Frank and Wolfe).
     """
-    aim = aim or LeastError(situation.sample)
-    menu = Menu.of(situation)
-    stride = slice(None, None, 1 + len(situation.case) // _PRICING_CASES)
+    aim, menu, case = aim or LeastError(situation.sample), Menu.of(situation), situation.case
+    stride = slice(None, None, 1 + len(case) // _PRICING_CASES)
     few, tilt = menu.take(stride), np.exp(_TIE_SPREAD * (situation.lot - 0.5))
-    interviews, cost = menu.interviews.max(1) / 2.0, np.where(np.isfinite(menu.cost), menu.cost, 0).max(1) / 2.0
-    level, reach = float(np.log(cost.sum() + 1e-9) - np.log(interviews.sum() + 1e-9)), 1.0
 
+    def values(interviews: np.ndarray) -> np.ndarray:
+        return aim.value(situation.eventual(interviews))[case] * tilt
+
+    interviews, cost = menu.interviews.max(1) / 2.0, np.where(np.isfinite(menu.cost), menu.cost, 0).max(1) / 2.0
+    level = float(np.log(cost.sum() + 1e-9) - np.log(interviews.sum() + 1e-9))
+    choices, shares = [], np.zeros(0)
     for done in range(_ROUNDS):
-        eventual = situation.eventual(interviews)
-        value = aim.value(eventual)[situation.case] * tilt
+        value = values(interviews)
         unit = value.mean() or 1.0
         if situation.budget is None:
-            level = float(np.log(unit * (situation.spent + cost.sum() + 1e-9) / aim.loss(eventual)))
+            level = float(
+                np.log(unit * (situation.spent + cost.sum() + 1e-9) / aim.loss(situation.eventual(interviews)))
+            )
         else:
-            share = len(few.cost) / len(value)
-            level = _level(_spending(few, value[stride] / unit), situation.budget * share, level, reach, 3)
-            if done == _ROUNDS - 1:
-                level = _level(_spending(menu, value / unit), situation.budget, level, 0.02, 3)
-        worth, reach = value / unit * np.exp(level), 0.15
-        choice = menu.choose(worth)
-        expected = menu.expected(choice)
-        # Averaging the rounds damps the swing between favouring a group and neglecting it.
-        pace = 2 / (done + 2.5)
-        interviews, cost = (old + pace * (new - old) for old, new in zip((interviews, cost), expected, strict=True))
+            budget = situation.budget * len(few.cost) / len(case)
+            level = _level(_spending(few, value[stride] / unit), budget, level, 0.1 if done else 1.0, 3 if done else 6)
+            if len(few.cost) < len(case):
+                level = _level(_spending(menu, value / unit), situation.budget, level, 0.03, 0)
+        rate = np.exp(level) / unit
+        choices.append(menu.choose(rate * value))
+        gained, paid = (new - old for new, old in zip(menu.expected(choices[-1]), (interviews, cost), strict=True))
+        share = _best_share(lambda t: rate * values(interviews + t * gained) @ gained - paid.sum()) if done else 1.0  # noqa: B023
+        interviews, cost, shares = (
+            interviews + share * gained,
+            cost + share * paid,
+            np.append(shares * (1 - share), share),
+        )
 
-    attempts = np.minimum(menu.depths[choice], situation.most)
+    # Each round's plan goes to its share of the cases, by digits of the lot that the tilt does not use.
+    turn = np.searchsorted(np.cumsum(shares)[:-1], situation.lot * 4096 % 1, side="right")
+    choice, worth = np.array(choices)[turn, np.arange(len(case))], rate * values(interviews)
+    interviews, cost = menu.expected(choice)
     stop = menu.expected(menu.choose(_HOPELESS * worth))[0] == 0
-    return Plan(attempts, worth * expected[0] / np.maximum(expected[1], 1e-9), menu.order, stop, worth)
+    attempts = np.minimum(menu.depths[choice], situation.most)
+    return Plan(attempts, worth * interviews / np.maximum(cost, 1e-9), menu.order, stop, worth)
+
+
+def _best_share(slope: Callable[[float], float]) -> float:
+    """How far to move from one plan to another, given the slope of the gain along the way, which falls."""
+    shares = [0.0, 0.15, 0.5, 1.0]
+    return float(np.interp(0, -np.minimum.accumulate([slope(share) for share in shares]), shares))
 
 
 def _spending(menu: Menu, value: np.ndarray) -> Callable[[float], float]:

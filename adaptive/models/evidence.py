@@ -12,6 +12,7 @@ from adaptive.dispositions import Disposition
 from adaptive.fieldwork import Snapshot
 from adaptive.fieldwork.attempts import Attempts
 from adaptive.fieldwork.history import REACHED, Ledger
+from adaptive.fieldwork.treatments import Treated
 from adaptive.models.attempt_design import AttemptDesign, Factor
 from adaptive.models.posterior import Prior, Term
 from adaptive.models.predictors import APPOINTMENT, CONTACT, INELIGIBLE, INTERVIEW, REFUSAL, Predictors, Stage
@@ -48,8 +49,10 @@ class Evidence:
     def of(cls, snapshot: Snapshot, settings: Settings) -> Evidence:
         frame = model_frame(snapshot, settings)
         basis = Basis.learn(frame)
-        ledger = Ledger(Attempts.of(snapshot, settings), snapshot.size, len(settings.modes))
-        return cls(snapshot, settings, Predictors(settings, basis), basis.matrix(frame), ledger)
+        ledger = Ledger(
+            Attempts.of(snapshot, settings), snapshot.size, len(settings.modes), Treated.of(snapshot, settings)
+        )
+        return cls(snapshot, settings, Predictors(settings, basis), _columns(basis, frame, snapshot, settings), ledger)
 
     @property
     def attempts(self) -> Attempts:
@@ -73,7 +76,7 @@ class Evidence:
             elsewhere = np.isin(made.case, calls["case"][(mode < 0) & (calls["result"] == Disposition.INTERVIEW)])
             made = replace(made, outcome=np.where(elsewhere, made.result, made.outcome))
             settings = self.settings.model_copy(update={"dispositions": wave.settings.dispositions})
-            covariates = self.predictors.basis.matrix(model_frame(past, wave.settings))
+            covariates = _columns(self.predictors.basis, model_frame(past, wave.settings), wave.snapshot, wave.settings)
             waves.append(
                 (named, Evidence(past, settings, self.predictors, covariates, Ledger(made, past.size, len(ours))))
             )
@@ -109,6 +112,19 @@ class Evidence:
         distinct, pattern = self.ledger.past.distinct()
         return self.predictors.features(distinct), self.predictors.context(distinct), pattern
 
+    @cached_property
+    def _exposure(self) -> np.ndarray:
+        """How much of a failure each silent invitation is so far.
+
+        With answer rate p and a share F of answers in, a weight of F (1 - p) / (1 - p F) makes the fitted rate p.
+        """
+        made, weight = self.attempts, self.attempts.matured
+        for _ in range(8 if (weight < 1).any() else 0):
+            answers, total = (np.bincount(made.mode, each) for each in (REACHED[made.outcome] * weight, weight))
+            rate = (answers / (total + 1))[made.mode]
+            weight = made.matured * (1 - rate) / (1 - rate * made.matured)
+        return weight
+
     def design(self, stage: Stage, rows: np.ndarray) -> AttemptDesign:
         features, context, pattern = self._histories
         loading, known, _ = self.predictors.loading(stage)
@@ -137,7 +153,7 @@ class Evidence:
         for stage, event, possible in steps:
             if possible:
                 rows = np.flatnonzero(undecided)
-                weight = self.attempts.matured[rows] if stage is CONTACT else np.ones(len(rows))
+                weight = self._exposure[rows] if stage is CONTACT else np.ones(len(rows))
                 data = self.design(stage, rows), event[rows].astype(float), weight, self._prior(stage)
                 stages.append(StageData(stage, *data))
             undecided = undecided & (event if stage is CONTACT else ~event)
@@ -150,6 +166,16 @@ class Evidence:
             for kind, names in self.factors(stage)
         ]
         return Prior.of([*self.predictors.history_terms(stage), *slopes, *effects])
+
+
+def _columns(basis: Basis, frame: pd.DataFrame, snapshot: Snapshot, settings: Settings) -> np.ndarray:
+    """The basis. An unvisited case is average in what is observed at the door: its blank says nothing about it."""
+    matrix, observed = basis.matrix(frame), np.isin(basis.source, settings.frame.observed)
+    if observed.any():
+        seen = snapshot.status != Disposition.UNTOUCHED
+        known = matrix[:, observed]
+        matrix[:, observed] = (known - known[seen].sum(0) / max(seen.sum(), 1)) * seen[:, None]
+    return matrix
 
 
 def model_frame(snapshot: Snapshot, settings: Settings) -> pd.DataFrame:

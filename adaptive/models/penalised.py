@@ -115,12 +115,12 @@ def fit(
             break
         state = _climb(state, step, prior, precision, dispersion)
         if constant is not None:
-            dispersion = _dispersion(state, weight, size - precision @ covariance.variances, dispersion)
+            dispersion = _dispersion(state, weight, covariance.effective_parameters, dispersion)
         elif distance < 10:
             # Near the mode the information hardly changes, and a step that reuses it costs a fraction of a new one.
             step = covariance @ (state.score + _pull(prior, precision, state.mean))
             state, step = _climb(state, step, prior, precision, 1.0), np.zeros(size)
-            if distance < 30 * tolerance and moved < 2 * tolerance:
+            if distance < 10 * tolerance and moved < tolerance:
                 break
     else:
         step = np.zeros(size)
@@ -186,7 +186,7 @@ def _working_model(
     information: Information, score: np.ndarray, mean: np.ndarray, prior: Prior, log_scale: np.ndarray, tolerance: float
 ) -> tuple[Covariance, np.ndarray, np.ndarray, float]:
     """Move the scales towards the best for this quadratic likelihood, and give the Newton step at them."""
-    member = prior.component[:, None] == np.arange(len(log_scale))
+    member = 1.0 * (prior.component[:, None] == np.arange(len(log_scale)))
     borrowed = None if prior.borrowed is None else prior.borrowed[0]
     first = None
     for attempt in range(3):
@@ -198,11 +198,7 @@ def _working_model(
         offset = mean + step - prior.mean
         pulled = member * (precision * offset)[:, None]
         carried = covariance @ pulled
-        squares = offset @ pulled
-        slope = squares - (1 - precision * covariance.variances) @ member
-        # The middle term restores curvature that average information misses when a scale heads for zero.
-        curvature = np.diag(2 * squares + 2 * np.maximum(-slope, 0) + prior.spread**-2) - 2 * pulled.T @ carried
-        change = np.clip(np.linalg.solve(curvature, slope - log_scale / prior.spread**2), -1, 1)
+        change = _scale_step(covariance, member, offset @ pulled, pulled.T @ carried, log_scale, prior.spread)
         moved = float(np.abs(change).max())
         first = moved if first is None else first
         if moved < max(0.1, tolerance):
@@ -211,3 +207,23 @@ def _working_model(
         if attempt < 2:
             log_scale = log_scale + change
     return covariance, step, log_scale, first or 0.0
+
+
+def _scale_step(
+    covariance: Covariance,
+    member: np.ndarray,
+    squares: np.ndarray,
+    shared: np.ndarray,
+    log_scale: np.ndarray,
+    spread: float,
+) -> np.ndarray:
+    """A Newton step on the log scales: by average information from afar, and by the true curvature when close."""
+    slope = squares - (1 - covariance.precision * covariance.variances) @ member
+    average, gradient = 2 * (np.diag(squares) - shared), slope - log_scale / spread**2
+    # The term in the slope restores curvature that average information misses when a scale heads for zero.
+    change = np.linalg.solve(average + np.diag(2 * np.maximum(-slope, 0) + spread**-2), gradient)
+    if np.abs(change).max() > 0.15:
+        return np.clip(change, -1, 1)
+    expected = 2 * covariance.overlaps(member)
+    values, vectors = np.linalg.eigh(2 * average - expected + np.diag(spread**-2 - 2 * slope))
+    return np.clip(vectors @ (gradient @ vectors / np.maximum(values, 0.2 / spread**2)), -0.3, 0.3)

@@ -83,7 +83,7 @@ class Information:
         if failed:
             raise np.linalg.LinAlgError("the posterior precision is not positive definite")
         root, _ = lapack.dtrtri(factor, lower=True, overwrite_c=True)
-        return Covariance(root, self.cross / diagonal[:, None], diagonal)
+        return Covariance(root, self.cross / diagonal[:, None], diagonal, precision, borrowed)
 
 
 @dataclass(frozen=True)
@@ -94,6 +94,8 @@ class Covariance:
     root: np.ndarray
     transfer: np.ndarray
     diagonal: np.ndarray
+    precision: np.ndarray  # the prior's, as it was added
+    borrowed: np.ndarray | None
 
     def __matmul__(self, right: np.ndarray) -> np.ndarray:
         top, bottom = right[: len(self.root)], right[len(self.root) :]
@@ -105,6 +107,29 @@ class Covariance:
         carried = self.transfer @ self.root.T
         first = np.einsum("ij,ij->j", self.root, self.root)
         return np.concatenate([first, 1 / self.diagonal + np.einsum("ij,ij->i", carried, carried)])
+
+    @property
+    def effective_parameters(self) -> float:
+        """How many coefficients the data, and not the priors, determine."""
+        from_priors = self.precision @ self.variances
+        if self.borrowed is not None:
+            first = self.root[:, : len(self.borrowed)]
+            from_priors += np.vdot(first @ self.borrowed, first)
+        return float(len(self.precision) - from_priors)
+
+    def overlaps(self, member: np.ndarray) -> np.ndarray:
+        """Sums of the squares in I - S C S, by pairs of components, where C is this matrix and S^2 the precision."""
+        width = len(self.root)
+        first, inner, outer = self.root.T @ self.root, self.precision[:width], self.precision[width:]
+        total = member[:width].T @ (np.eye(width) - first * np.sqrt(np.outer(inner, inner))) ** 2 @ member[:width]
+        if len(outer):
+            scaled, own = self.transfer * np.sqrt(outer)[:, None], 1 - outer / self.diagonal
+            product, random = first @ (scaled.T @ scaled), member[width]
+            across = np.outer(random, (inner * np.einsum("ij,ij->i", product, first)) @ member[:width])
+            carried = outer * (self.variances[width:] - 1 / self.diagonal)
+            within = own @ (own - 2 * carried) + np.einsum("ij,ji->", product, product)
+            total += across + across.T + within * np.outer(random, random)
+        return total
 
     def noise(self, rng: np.random.Generator, draws: int) -> np.ndarray:
         """Zero-mean draws, one a column."""
@@ -130,7 +155,7 @@ class Posterior:
 
     @property
     def effective_parameters(self) -> float:
-        return float(len(self.mean) - self.prior.precision(self.log_scale) @ self.covariance.variances)
+        return self.covariance.effective_parameters
 
     def penalty(self, directions: np.ndarray) -> np.ndarray:
         """D' P D, for the prior's precision P and a direction in each column of D."""

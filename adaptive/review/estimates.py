@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from adaptive import weighting
+from adaptive.display import short_table
 from adaptive.models.callback_strata import Shift
 from adaptive.models.outcomes import FEWEST_ANSWERS, OutcomeFit, Outcomes
 from adaptive.review.plain import plain
@@ -35,6 +36,9 @@ class Estimates:
     def summary(self) -> dict[str, Any]:
         rows = {name: {column: row.get(column) for column in COLUMNS[1:]} for name, row in self.rows.items()}
         return plain({"outcomes": rows, "notices": self.notices})
+
+    def _repr_html_(self) -> str:
+        return short_table("Estimates", {}, self.table[list(COLUMNS[:7])], self.notices)
 
 
 def estimates_of(outcomes: Outcomes, *, design_based: bool = True) -> Estimates:
@@ -108,4 +112,33 @@ def _modelled(outcomes: Outcomes, outcome: OutcomeFit, design: SampleDesign) -> 
 
 
 def _doubts(outcomes: Outcomes, name: str, row: dict[str, float]) -> list[str]:
+    """Say so where the estimate leans on an assumption, or the two estimators part ways."""
+    settings, verdict = outcomes.hazard.evidence.settings, outcomes.verdicts[name]
+    selective = [mode for mode, chance in zip(settings.modes, verdict.selective, strict=True) if chance > 0.3]
+    moved, anchor = abs(row["estimate"] - row["frame_only"]) / row["se"], settings.anchor_mode
+    numbers = {key: f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}" for key, value in row.items()}
+    span = f"Other assumptions allow {numbers['sensitivity_lower']} to {numbers['sensitivity_upper']}."
+    if anchor in selective:
+        return [
+            f"{name}: people who are easy to reach answer differently in every mode, {anchor} included, so no mode "
+            f"can speak for the nonrespondents. Treat the estimate of {numbers['estimate']} with caution; the frame "
+            f"alone gives {numbers['frame_only']}. {span}"
+        ]
+    if settings.plan.mode_effect and moved > 0.5:
+        return [
+            f"{name}: answers were adjusted to those given by {anchor}, which moves the estimate from "
+            f"{numbers['frame_only']} to {numbers['estimate']}. This assumes that the modes recruit alike. {span}"
+        ]
+    if selective or moved > 0.5:
+        trusted = f"{anchor} recruits people whatever their answers" if anchor else "late respondents resemble the rest"
+        return [
+            f"{name}: respondents by {' and '.join(selective) or 'one mode'} differ from the others in ways that the "
+            f"frame does not show. The estimate of {numbers['estimate']} allows for that; the frame alone gives "
+            f"{numbers['frame_only']}. It assumes that {trusted}, and that the modes measure alike. {span}"
+        ]
+    if abs(row.get("design_estimate", row["estimate"]) - row["estimate"]) > 1.5 * row["se"]:
+        return [
+            f"{name}: the model gives {numbers['estimate']} and the weights {numbers['design_estimate']}. A few large "
+            "weights, or groups with hardly any respondents, are the usual cause."
+        ]
     return []

@@ -1,0 +1,90 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from hypothesis import given
+from hypothesis import strategies as st
+
+from adaptive.models.attempt_design import AttemptDesign, Factor
+from adaptive.models.penalised import Regression, expit, fit
+from adaptive.models.posterior import Prior, Term
+from adaptive.models.pspp import propensity_spline
+
+
+def flat(columns):
+    return Term([f"b{k}" for k in range(columns)], 1e4)
+
+
+@pytest.mark.parametrize("family", ["binary", "gamma"])
+def test_a_flat_prior_gives_the_maximum_likelihood_fit_of_statsmodels(family):
+    rng = np.random.default_rng(1)
+    x = sm.add_constant(rng.normal(size=(500, 3)))
+    linear = x @ [-0.5, 0.8, 0, -0.4]
+    y = 1.0 * (rng.random(500) < expit(linear)) if family == "binary" else rng.gamma(3, np.exp(linear) / 3)
+    theirs = sm.families.Binomial() if family == "binary" else sm.families.Gamma(sm.families.links.Log())
+    expected = sm.GLM(y, x, theirs).fit()
+    found = fit(Regression(x), y, Prior.of([flat(4)]), family)
+    assert found.mean == pytest.approx(expected.params, abs=1e-4)
+    assert found.sd == pytest.approx(expected.bse, rel=5e-3)
+
+
+def test_variance_components_are_the_reml_estimates_of_statsmodels():
+    rng = np.random.default_rng(2)
+    group, x = rng.integers(40, size=600), sm.add_constant(rng.normal(size=600))
+    y = x @ [1, 0.5] + rng.normal(0, 0.7, 40)[group] + rng.normal(0, 1.3, 600)
+    expected = sm.MixedLM(y, x, group).fit(reml=True)
+    prior = Prior.of([flat(2), Term(list(map(str, range(40))), 1.0, component="groups")], spread=100)
+    found = fit(Regression(x, group, 40), y, prior, "normal")
+    assert found.mean[:2] == pytest.approx(expected.fe_params, abs=1e-3)
+    assert found.dispersion == pytest.approx(expected.scale, rel=2e-3)
+    assert np.exp(2 * found.log_scale[0]) == pytest.approx(expected.cov_re[0, 0], rel=0.01)
+
+
+def test_the_propensity_spline_matches_r(shared):
+    data = pd.read_csv(shared / "reference/pspp/input.csv")
+    expected = json.loads((shared / "reference/pspp/expected.json").read_text())
+    responded, x = data["responded"].to_numpy(bool), sm.add_constant(data[["x1", "x2", "x3"]].to_numpy())
+    logit = x @ fit(Regression(x), 1.0 * responded, Prior.of([flat(4)]), "binary").mean
+    design = Regression(np.column_stack([x[:, [0, 2, 3]], propensity_spline(logit, responded, 15)]))
+    prior = Prior.of([flat(4), Term(list(map(str, range(15))), 1.0, component="knots")], spread=100)
+    found = fit(design.take(responded), data["y"].to_numpy()[responded], prior, "normal", tolerance=1e-4)
+    predictions = design.linear(found.mean)
+    assert predictions == pytest.approx(expected["predictions"], abs=1e-3 * expected["sigma"])
+    filled = np.where(responded, data["y"], predictions).mean()
+    assert filled == pytest.approx(expected["derived_not_peer"]["mean_pspp"], abs=1e-3)
+
+
+@given(st.integers(0, 10_000))
+def test_the_posterior_does_not_depend_on_where_the_search_starts(seed):
+    rng = np.random.default_rng(seed)
+    x, group = sm.add_constant(rng.normal(size=(300, 4))), rng.integers(-1, 12, size=300)
+    y = 1.0 * (rng.random(300) < expit(x @ rng.normal(size=5)))
+    terms = [Term(list("abcde"), 0.5, component="slopes"), Term(list(map(str, range(12))), 0.3, component="groups")]
+    near, far = (
+        fit(Regression(x, group, 12), y, Prior.of(terms), "binary", start=start)
+        for start in (None, rng.normal(size=19))
+    )
+    assert np.abs((near.mean - far.mean) / near.sd).max() < 0.01
+
+
+@given(st.integers(0, 10_000), st.integers(0, 3), st.integers(0, 4))
+def test_the_factored_design_acts_as_its_full_matrix(seed, columns, narrow):
+    rng = np.random.default_rng(seed)
+    case, pattern, context = np.sort(rng.integers(9, size=40)), rng.integers(6, size=40), rng.integers(3, size=6)
+    features, covariates, loading = rng.normal(size=(6, 2)), rng.normal(size=(9, columns)), rng.normal(size=(3, 2))
+    known = rng.random((3, columns)) < 0.8
+    factors = [Factor(rng.integers(size + 1, size=40), size) for size in (narrow, 5)]
+    design = AttemptDesign(features, context, covariates, loading, known, case, pattern, *factors)
+
+    visible = covariates[case] * known[context[pattern]]
+    slopes = [visible * loading[context[pattern], block][:, None] for block in range(2)]
+    full = np.hstack([features[pattern], *slopes, *(np.eye(f.size + 1)[f.level, :-1] for f in factors)])
+    coefficients, weight = rng.normal(size=full.shape[1]), rng.random(40)
+    assert design.linear(coefficients) == pytest.approx(full @ coefficients)
+    assert design.score(weight) == pytest.approx(weight @ full)
+    covariance = design.information(weight).plus(np.ones(full.shape[1]))
+    inverse = np.linalg.inv(full.T * weight @ full + np.eye(full.shape[1]))
+    assert covariance @ coefficients == pytest.approx(inverse @ coefficients)
+    assert covariance.variances == pytest.approx(np.diag(inverse))

@@ -1,0 +1,86 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from policies import Plan, Situation, allocate, carry_on
+from policies.error import eventual_weight
+from policies.pacing import await_results
+from policies.pilot import pilot
+from policies.situation import Prospects, Sample
+
+
+def situation(chance, price, *, budget, depth=4, slots=12, variance=1.0, group=None, decay=1.0, tried=0):
+    """Every case is open. `chance` is modes x cases, and falls by `decay` with each attempt."""
+    chance, price = np.array(chance, float), np.array(price, float)
+    modes, cases = chance.shape
+    missed = np.cumprod(1 - chance[:, None] * decay ** np.arange(depth)[:, None], axis=1)
+    still_open = np.concatenate([np.ones((modes, 1, cases)), missed], axis=1)
+    attempts = np.cumsum(still_open, axis=1) - still_open
+    columns = [np.ones(cases)] if group is None else [np.ones(cases), group - group.mean()]
+    ones = np.ones(cases)
+    return Situation(
+        sample=Sample(ones / cases, ones < 0, np.column_stack(columns), ones * variance, ones),
+        case=np.arange(cases),
+        prospects=Prospects(1 - still_open, attempts, attempts * price[:, None, None], still_open),
+        tries=np.full((cases, modes), tried),
+        most=np.full((cases, modes), depth),
+        least=np.zeros(cases, int),
+        slots=slots,
+        budget=budget,
+        spent=0.0,
+        lot=np.random.default_rng(0).random(cases),
+    )
+
+
+def test_the_eventual_weight_is_the_weight_over_the_groups_response_rate():
+    group = np.repeat([0.0, 1.0], 20_000)
+    sample = situation([group * 0], [1], budget=0, group=group).sample
+    rate = np.where(group > 0, 0.6, 0.25)
+    assert eventual_weight(sample, rate) == pytest.approx(sample.weight / rate, rel=0.005)
+
+
+def test_two_strata_get_neymans_allocation():
+    # An interview costs 1 / chance, so interviews should stand as sd / sqrt(cost): 2 / sqrt(5) to 1 / sqrt(10).
+    group = np.repeat([0.0, 1.0], 3000)
+    given_ = situation([np.where(group, 0.1, 0.2)], [1], budget=6000, depth=12, variance=4 - 3 * group, group=group)
+    interviews = given_.outlook(allocate(given_)).interviews[:, 0]
+    assert interviews[:3000].sum() / interviews[3000:].sum() == pytest.approx(2 * np.sqrt(2), rel=0.15)
+
+
+@given(st.integers(0, 10_000), st.floats(0.1, 0.9), st.integers(1, 9), st.sampled_from([allocate, carry_on]))
+def test_a_plan_spends_its_budget_within_the_days_left(seed, share, slots, policy):
+    rng = np.random.default_rng(seed)
+    chance, price, variance = rng.uniform(0.05, 0.5, (2, 600)), np.sort(rng.uniform(1, 20, 2)), rng.gamma(4, size=600)
+    everything = situation(chance, price, budget=1e9, slots=slots, variance=variance, decay=0.8)
+    budget = share * everything.outlook(policy(everything)).cost.sum()
+    limited = situation(chance, price, budget=budget, slots=slots, variance=variance, decay=0.8)
+    plan = policy(limited)
+    assert limited.outlook(plan).cost.sum() == pytest.approx(budget, rel=0.03)
+    assert plan.attempts.sum(1).max() <= slots
+
+
+def test_the_mode_with_the_cheaper_interviews_goes_first_whatever_the_protocol():
+    given_ = situation(np.full((2, 200), [[0.5], [0.1]]), [40, 1], budget=3000)
+    assert (allocate(given_).next_mode == 1).all()
+
+
+def test_without_a_budget_attempts_stop_where_cost_times_error_is_least():
+    given_ = situation(np.full((1, 500), 0.3), [1], budget=None, depth=8, decay=0.6)
+    given_ = Situation(**vars(given_) | {"spent": 2000.0})
+    by_depth = (2000 / 500 + given_.prospects.cost[0, 1:, 0]) / given_.prospects.interviews[0, 1:, 0]
+    assert np.median(allocate(given_).attempts) == by_depth.argmin() + 1
+
+
+def test_only_an_untried_mode_that_might_pay_is_piloted():
+    given_ = situation(np.full((3, 2000), [[0.2], [0.2], [0.01]]), [1, 2, 90], budget=3000, tried=1)
+    plan = Plan(np.tile([1, 0, 0], (2000, 1)), np.zeros(2000), worth=np.full(2000, 8.0))
+    assert np.bincount(pilot(given_, plan, np.array([900, 0, 0])) + 1, minlength=4).tolist() == [1985, 0, 15, 0]
+    assert (pilot(given_, plan, np.array([900, 50, 0])) < 0).all()
+
+
+@pytest.mark.parametrize(("made", "slots", "waiting"), [(0, 12, 1600), (900, 12, 1100), (5000, 12, 0), (0, 5, 0)])
+def test_cases_wait_for_the_first_results_only_while_there_is_time(made, slots, waiting):
+    given_ = situation(np.full((1, 2000), 0.2), [1], budget=1e6, slots=slots)
+    plan = Plan(np.full((2000, 1), 4), given_.lot)
+    assert await_results(given_, plan, np.array([made]), np.ones(2000, bool)).sum() == waiting
