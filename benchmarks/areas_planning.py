@@ -55,7 +55,7 @@ def replicate(seed):
 
 
 if __name__ == "__main__":
-    results = run_replicates(replicate, int(sys.argv[1]) if len(sys.argv) > 1 else 8)
+    results = run_replicates(replicate, int(sys.argv[1]) if len(sys.argv) > 1 else 10)
     columns = ["target", "plan", "seed", "met", "spent", "national_margin"]
     table = pd.DataFrame([row for rows in results for row in rows], columns=columns).set_index(columns[:3])
     print(f"Of {DISTRICTS} districts\n{table.groupby(['target', 'plan']).mean().round(3)}")
