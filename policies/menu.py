@@ -16,7 +16,7 @@ class Menu:
     depths: np.ndarray  # sequences x modes: attempts in each
     order: np.ndarray
     interviews: np.ndarray  # cases x sequences
-    cost: np.ndarray  # infinite for a sequence that falls short of what the case is owed
+    cost: np.ndarray  # infinite for a sequence that passes a cap, or falls short of what the case is owed
 
     @classmethod
     def of(cls, situation: Situation) -> Menu:
@@ -26,6 +26,7 @@ class Menu:
         usable = most.T > 0
         price = [(part[:, 1] * usable).sum(1) for part in (prospects.cost, prospects.interviews)]
         order = np.argsort(price[0] / np.maximum(price[1], 1e-9), kind="stable")
+        order = order if situation.order is None else situation.order
         ladders = _ladders(np.minimum(most.max(0, initial=0), prospects.cost.shape[1] - 1))
 
         depths = np.zeros((1, most.shape[1]), int)
@@ -39,9 +40,10 @@ class Menu:
             depths = depths[rest]
             depths[:, mode] = ladders[mode][step]
 
-        owed = np.flatnonzero(situation.least)
-        effort = np.minimum(depths[:, None], most[owed]).sum(2)
-        cost[:, owed] = np.where(effort < np.minimum(situation.least[owed], effort.max(0)), np.inf, cost[:, owed])
+        if situation.load is not None and situation.room is not None:
+            for load, room in zip(situation.load, situation.room.T, strict=True):
+                _rule_out(cost, depths, most, load, room)
+        _rule_out(cost, depths, most, -np.ones(most.shape[1]), -situation.least)
         return cls(depths, order, np.ascontiguousarray(interviews.T), np.ascontiguousarray(cost.T))
 
     def take(self, rows: slice) -> Menu:
@@ -61,6 +63,16 @@ class Menu:
         """Each case's chance of an interview, and its cost."""
         at = np.arange(len(choice)) * len(self.depths) + choice
         return self.interviews.ravel()[at].astype(float), self.cost.ravel()[at].astype(float)
+
+
+def _rule_out(cost: np.ndarray, depths: np.ndarray, most: np.ndarray, load: np.ndarray, room: np.ndarray) -> None:
+    """Of the sequences still allowed, keep those whose attempts @ load fit in the room, or else come nearest."""
+    at_stake = np.flatnonzero(most @ np.maximum(load, 0) > room)
+    for start in range(0, len(at_stake), 4096):
+        rows = at_stake[start : start + 4096]
+        used = sum(each * np.minimum(depths[:, mode, None], most[rows, mode]) for mode, each in enumerate(load))
+        excess = np.where(np.isfinite(cost[:, rows]), np.maximum(used - room[rows], 1e-9), np.inf)
+        cost[:, rows] = np.where(excess > excess.min(0), np.inf, cost[:, rows])
 
 
 def _ladders(deepest: np.ndarray) -> list[np.ndarray]:

@@ -73,6 +73,11 @@ class Situation:
     budget: float | None  # money left
     spent: float
     lot: np.ndarray  # a permanent uniform number, to break ties fairly
+    # Limits over all modes together, if the study has any: attempts @ load.T may not pass `room` (cases x limits).
+    # They stand for an overall cap, burden points and, with negative loads, a minimum in certain modes.
+    load: np.ndarray | None = None
+    room: np.ndarray | None = None
+    order: np.ndarray | None = None  # of the modes, if the study fixes it
 
     def outlook(self, plan: Plan) -> Outlook:
         prospects, rows = self.prospects, np.arange(len(self.case))

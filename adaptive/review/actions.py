@@ -1,176 +1,125 @@
-"""Today's action for each open case, with its reason, and the decisions that approval would record."""
+"""The list of actions, and the decisions that approval would record."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from enum import Enum
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from adaptive.dispositions import NAMES, Disposition
+from adaptive.dispositions import NAMES
 from adaptive.fieldwork.attempts import day_number
-from adaptive.models.hazard import Evidence
-from adaptive.records import DECISION_COLUMNS, table
+from adaptive.fieldwork.treatments import Treated
+from adaptive.review.control import propose_control
 from adaptive.review.planning import Planned
-
-ACTIONS = ("attempt", "hold", "stop")
-ATTEMPT, HOLD, STOP = range(3)
-_SETTLED = 1 / 3  # of the period or the budget; before that, the models know too little to give a case up
-
-
-class Reason(Enum):
-    WORTHWHILE = "Its chance of an interview is worth the cost."
-    UNTOUCHED = "Not tried yet."
-    UNDER_REPRESENTED = "Cases like this are short among the respondents, so its answers count for more."
-    WARM = "Reached before, so a good chance of an interview."
-    APPOINTMENT = "Has an appointment."
-    PILOT = "Trial of a mode whose yield is not known yet."
-    WAITING = "An answer to the last invitation may still come."
-    CLOSED_TODAY = "No calling window is open today."
-    LATER = "Planned for a later day."
-    NOT_NOW = "The money buys more elsewhere. Kept in case some is left."
-    OVER = "Fieldwork is over."
-    NOT_BEGUN = "Fieldwork has not begun."
-    HOPELESS = "Further attempts would cost far more than they would add."
-    EXHAUSTED = "Has had all the attempts allowed."
-    DROPPED = "Left out of the random subsample. The kept cases are weighted up for it."
+from adaptive.review.proposed import Proposed
+from adaptive.review.reasons import ACTIONS, CODE, STOP, Reason
+from adaptive.review.rules.commitments import NO_TIME
+from adaptive.review.today import Today
 
 
-@dataclass(frozen=True)
-class Today:
-    """A row for each open case. Codes are positions in ACTIONS, the settings' modes and windows, and Reason."""
-
-    action: np.ndarray
-    until_approved: np.ndarray
-    mode: np.ndarray
-    window: np.ndarray
-    reason: np.ndarray
-
-
-def today(evidence: Evidence, planned: Planned) -> Today:
-    snapshot, settings = evidence.snapshot, evidence.settings
-    limits, situation, plan = planned.limits, planned.situation, planned.plan
-    case, rows = limits.case, np.arange(len(limits.case))
-    mode = np.where(planned.pilot >= 0, planned.pilot, plan.next_mode)
-    wanted, status = mode >= 0, snapshot.status[case]
-    fallback = plan.modes_in_order[(limits.most[:, plan.modes_in_order] > 0).argmax(1)]
-    mode = np.where(wanted, mode, fallback)
-    window = planned.window[rows, mode]
-    closed_today = evidence.predictors.led[mode] & (window < 0) & bool(settings.windows)
-    elapsed = (snapshot.as_of - settings.start).days / ((settings.end - settings.start).days + 1)
-    settled = elapsed >= _SETTLED or situation.spent >= _SETTLED * (settings.budget or np.inf)
-    newly_dropped = np.zeros(len(case), bool) if planned.draw is None else ~planned.draw.kept
-    worth = np.zeros(len(case)) if plan.worth is None else plan.worth
-    typical = np.median(worth) if len(case) else 0.0
-
-    # The first line that fits a case decides.
-    lines = [
-        (snapshot.subsampling[case] == 0, STOP, Reason.DROPPED),
-        (limits.slots == 0, HOLD, Reason.OVER),
-        (snapshot.as_of < settings.start, HOLD, Reason.NOT_BEGUN),
-        (newly_dropped, STOP, Reason.DROPPED),
-        (limits.waiting, HOLD, Reason.WAITING),
-        (~limits.most.any(1), STOP, Reason.EXHAUSTED),
-        (~wanted & (snapshot.stopped[case] | plan.stop & settled), STOP, Reason.HOPELESS),
-        (~wanted, HOLD, Reason.NOT_NOW),
-        (closed_today, HOLD, Reason.CLOSED_TODAY),
-        (planned.pilot >= 0, ATTEMPT, Reason.PILOT),
-        (status == Disposition.APPOINTMENT, ATTEMPT, Reason.APPOINTMENT),
-        (_paced_out(evidence, planned, wanted & ~closed_today & ~limits.waiting), HOLD, Reason.LATER),
-        (status == Disposition.UNTOUCHED, ATTEMPT, Reason.UNTOUCHED),
-        (status == Disposition.CONTACT, ATTEMPT, Reason.WARM),
-        (worth > 1.3 * typical, ATTEMPT, Reason.UNDER_REPRESENTED),
-        (True, ATTEMPT, Reason.WORTHWHILE),
-    ]
-    line = np.array([np.broadcast_to(fits, len(case)) for fits, _, _ in lines]).argmax(0)
-    action = np.array([action for _, action, _ in lines])[line]
-    reason = np.array([list(Reason).index(reason) for _, _, reason in lines])[line]
-
-    # Until approval, a case that is to be dropped or given up carries on, and one that was stopped stays so.
-    given_up = reason == list(Reason).index(Reason.HOPELESS)
-    carries_on = np.where(closed_today | limits.waiting, HOLD, ATTEMPT)
-    until_approved = np.where((action == STOP) & (newly_dropped | given_up), carries_on, action)
-    until_approved[snapshot.stopped[case]] = STOP
-    shown = (action == ATTEMPT) | (until_approved == ATTEMPT)
-    return Today(action, until_approved, np.where(shown, mode, -1), np.where(shown, window, -1), reason)
-
-
-def _paced_out(evidence: Evidence, planned: Planned, ready: np.ndarray) -> np.ndarray:
-    """In a long field period, leave for later what interviewers need not do today.
-
-    The pace is the team's own on its busier recent days, or that which ends the plan in half the time left.
-    """
-    situation, plan, made = planned.situation, planned.plan, evidence.attempts
-    led, later = evidence.predictors.led, np.zeros(len(ready), bool)
-    if situation.slots <= 2 * plan.attempts.sum(1).max(initial=0):
-        return later
-    age = day_number(evidence.snapshot.as_of) - made.day[led[made.mode]]
-    recent = np.quantile(np.bincount(age[age <= 14], minlength=15)[1:], 0.75)
-    pace = max(recent, 2 * situation.outlook(plan).attempts[:, led].sum() / situation.slots)
-    queue = np.flatnonzero(ready & led[plan.next_mode])
-    later[queue[np.argsort(-plan.priority[queue], kind="stable")][int(np.ceil(pace)) :]] = True
-    return later
-
-
-def action_table(evidence: Evidence, planned: Planned, now: Today) -> pd.DataFrame:
-    """Attempts first, appointments before the rest, then by what they buy for their cost."""
-    snapshot, settings, ledger = evidence.snapshot, evidence.settings, evidence.ledger
-    situation, plan = planned.situation, planned.plan
-    booked = now.reason == list(Reason).index(Reason.APPOINTMENT)
-    order = np.lexsort((-plan.priority, ~booked, now.action))
+def action_table(planned: Planned, now: Today) -> pd.DataFrame:
+    """A row for each open case: the attempts in their order, then the cases held, then those stopped."""
+    snapshot, settings, ledger = planned.evidence.snapshot, planned.evidence.settings, planned.evidence.ledger
+    situation, plan, orders, order = planned.situation, planned.plan, planned.limits.orders, now.queue
     case, mode, outlook = situation.case[order], now.mode[order], situation.outlook(plan)
-
-    def labelled(codes: np.ndarray, labels: list[str] | tuple[str, ...]) -> pd.Categorical:
-        return pd.Categorical.from_codes(codes, pd.Index(labels, dtype="str"), validate=False)
+    reason = np.where(now.reason == CODE[Reason.OVERRIDE], len(Reason) + orders.reason, now.reason)
+    reasons = [*(each.value for each in Reason), *(f"Override: {text}" for text in orders.reasons)]
 
     def of_today(by_mode: np.ndarray) -> np.ndarray:
-        return np.where(mode >= 0, by_mode[mode, 1, order], np.nan).astype(float)
+        depth = np.minimum(now.attempts[order], by_mode.shape[1] - 1)
+        return np.where(mode >= 0, by_mode[mode, depth, order], np.nan).astype(float)
 
-    # The interviewer who had the case last, else the one it was issued to.
-    issued, names = snapshot.records.cases["interviewer"].array, evidence.attempts.interviewers
-    everyone = list(dict.fromkeys([*names, *issued.categories.tolist()]))
-    first = np.append(pd.Index(everyone).get_indexer(issued.categories), -1)[issued.codes[case]]
-    last = ledger.latest(evidence.attempts.interviewer, -1)[case]
     return pd.DataFrame(
         {
             "case_id": snapshot.records.cases["case_id"].array.take(case),
-            "action": labelled(now.action[order], ACTIONS),
-            "mode": labelled(mode, list(settings.modes)),
-            "window": labelled(now.window[order], list(settings.windows)),
-            "reason": labelled(now.reason[order], [reason.value for reason in Reason]),
-            "interviewer": labelled(np.where(last >= 0, last, first), everyone),
+            "action": _labelled(now.action[order], ACTIONS),
+            "mode": _labelled(mode, list(settings.modes)),
+            "window": _labelled(now.window[order], list(settings.windows)),
+            "reason": _labelled(reason[order], reasons),
+            "interviewer": _labelled(now.interviewer[order], planned.limits.owners.names),
             "rank": np.arange(1, len(case) + 1),
-            "status": labelled(snapshot.status[case], NAMES),
+            **{name: values[order] for name, values in _instructions(planned, now).items()},
+            "status": _labelled(snapshot.status[case], NAMES),
             "attempts_made": ledger.count[case],
+            "last_attempt": snapshot.last_worked[case],
             "attempts_planned": plan.attempts.sum(1)[order],
             "chance_today": of_today(situation.prospects.interviews).round(4),
             "cost_today": of_today(situation.prospects.cost).round(2),
             "chance_by_end": outlook.interviews.sum(1)[order].round(4),
             "cost_by_end": outlook.cost.sum(1)[order].round(2),
-            "worth": np.nan if plan.worth is None else plan.worth[order].round(2),
-            "until_approved": labelled(now.until_approved[order], ACTIONS),
+            "worth": _worth(planned)[order].round(2),
+            "until_approved": _labelled(now.until_approved[order], ACTIONS),
         },
         copy=False,
     )
 
 
-def proposals(evidence: Evidence, planned: Planned, now: Today) -> pd.DataFrame:
-    """The draw, the new stops by score, and the stops to lift."""
-    case, stopped = planned.limits.case, evidence.snapshot.stopped[planned.limits.case]
-    draw = planned.draw
-    parts = {
-        "draw": np.flatnonzero(draw.at_risk) if draw else np.zeros(0, int),
-        "stop": np.flatnonzero((now.reason == list(Reason).index(Reason.HOPELESS)) & ~stopped),
-        "resume": np.flatnonzero((now.action != STOP) & stopped & planned.plan.attempts.any(1)),
-    }
-    rows, kind = np.concatenate(list(parts.values())), np.repeat(list(parts), [len(part) for part in parts.values()])
-    drawn = {}
-    if draw:
-        drawn = {
-            "detail": np.where(kind == "draw", draw.phase, None),
-            "probability": np.where(kind == "draw", draw.probability[rows], np.nan),
-            "chosen": (kind == "draw") & draw.kept[rows],
-        }
-    day = np.full(len(rows), np.datetime64(evidence.snapshot.as_of, "s"))
-    return table(DECISION_COLUMNS, case=case[rows], day=day, kind=kind, **drawn)
+def _worth(planned: Planned) -> np.ndarray:
+    """Blank where the policy gives none, or where money is no limit and so puts no price on an interview."""
+    worth, dearest = planned.plan.worth, planned.situation.prospects.cost.max(initial=1)
+    return np.full(len(planned.mode), np.nan) if worth is None else np.where(worth < 1e6 * dearest, worth, np.nan)
+
+
+def _labelled(codes: np.ndarray, labels: Sequence[str]) -> pd.Categorical:
+    return pd.Categorical.from_codes(codes, pd.Index(labels, dtype="str"), validate=False)
+
+
+def _instructions(planned: Planned, now: Today) -> dict[str, Any]:
+    """The columns that only some studies need."""
+    evidence, limits = planned.evidence, planned.limits
+    snapshot, settings, rules = evidence.snapshot, evidence.settings, evidence.settings.rules
+    rows, made, columns = np.arange(len(now.mode)), now.mode >= 0, dict[str, Any]()
+    if settings.calls.appointment:
+        columns["appointment"] = limits.booked.time
+    if rules.calling_hours or rules.local_zone or rules.cooling_off_hours:
+        columns["not_before"], columns["not_after"] = _clock(planned, now)
+    if settings.attempts_per_day > 1:
+        columns["attempts_today"] = now.attempts
+    if rules.contact_points:
+        columns["contact_point"] = _labelled(
+            np.where(made, limits.points.best[rows, now.mode], -1), limits.points.names
+        )
+    if rules.modes_in_order:
+        last = evidence.ledger.latest(evidence.attempts.mode, -1)[limits.case]
+        columns["close_mode"] = _labelled(np.where(last < now.mode, last, -1), list(settings.modes))
+    if settings.treatments:
+        treated = Treated.of(snapshot, settings)
+        new = (treated.given & (treated.since == day_number(snapshot.as_of)))[limits.case] & (now.action != STOP)[
+            :, None
+        ]
+        columns["treatment"] = _labelled(np.where(new.any(1), new.argmax(1), -1), list(settings.treatments))
+    if settings.control:
+        columns["control"] = limits.control
+    return columns
+
+
+def _clock(planned: Planned, now: Today) -> tuple[np.ndarray, np.ndarray]:
+    """Between which times, on the study's clock, each attempt may be made; and until when a case is cooling off."""
+    hours, booked, rows = planned.limits.hours, planned.limits.booked, np.arange(len(now.mode))
+    called = (now.mode >= 0) & planned.evidence.predictors.led[now.mode] & ~booked.today
+    opens, closes = hours.opens[rows, now.window], hours.closes[rows, now.window]
+    if (undated := called & np.isnan(opens)).any():  # no window is named, so any that is open will do
+        opens[undated], closes[undated] = np.nanmin(hours.opens[undated], 1), np.nanmax(hours.closes[undated], 1)
+    minutes = np.where(called, [opens, closes], [np.where(hours.ready > 0, hours.ready, np.nan), opens * np.nan])
+    offset = np.nan_to_num(60.0 * minutes.astype(float)).astype("timedelta64[s]")
+    first, last = np.where(np.isnan(minutes), NO_TIME, np.datetime64(planned.evidence.snapshot.as_of, "s") + offset)
+    return np.where(booked.fixed, booked.time, first), last
+
+
+def proposals(planned: Planned, now: Today) -> pd.DataFrame:
+    """The draw, treatments, control group, stops by score, stops to lift, and release of reserve sample."""
+    snapshot, case, held = planned.evidence.snapshot, planned.limits.case, planned.evidence.snapshot.reserve
+    stopped = snapshot.stopped[case]
+    parts = [
+        *planned.proposed,
+        *propose_control(planned.evidence),
+        Proposed("stop", case[(now.reason == CODE[Reason.HOPELESS]) & ~stopped]),
+        Proposed("resume", case[stopped & (planned.mode >= 0)]),
+    ]
+    if held and planned.release:
+        parts = [replace(part, case=held.in_sample[part.case]) for part in parts]
+        parts += [Proposed("release", held.batches[name], name) for name in planned.release.batches]
+    return Proposed.table(parts, snapshot.as_of)

@@ -17,15 +17,18 @@ from adaptive.models.hazard import Evidence, fit_hazard
 from adaptive.models.outcome_terms import fit_propensity
 from adaptive.models.outcomes import Outcomes, fit_outcomes
 from adaptive.models.updating import Updater
-from adaptive.review.actions import ACTIONS, ATTEMPT, Today, action_table, proposals, today
+from adaptive.review.actions import action_table, proposals
 from adaptive.review.advice import advice
 from adaptive.review.aims import Aims
 from adaptive.review.area_targets import area_summary
 from adaptive.review.callbacks import callback_advice
+from adaptive.review.compliance import compliance
 from adaptive.review.estimates import Estimates, estimates_of
 from adaptive.review.plain import plain
 from adaptive.review.planning import Planned, make_plan
+from adaptive.review.reasons import ACTIONS, ATTEMPT
 from adaptive.review.result import Review
+from adaptive.review.today import Today, today
 from adaptive.settings import Settings
 from policies import Policy
 
@@ -46,14 +49,13 @@ def decide(
     """
     seconds: dict[str, float] = {}
     outcomes = fit_models(snapshot, settings, previous_fit, seconds)
-    evidence = outcomes.hazard.evidence
     with _timed(seconds, "estimates"):
         estimates = estimates_of(outcomes, design_based=monitor)
     with _timed(seconds, "plan"):
         aims = Aims(outcomes)
         planned = make_plan(outcomes, policy or aims)
-        now = today(evidence, planned)
-        actions, proposed = action_table(evidence, planned, now), proposals(evidence, planned, now)
+        now = today(planned, patient=policy is None)
+        actions, proposed = action_table(planned, now), proposals(planned, now)
 
     summary = _accounts(snapshot, settings, planned, now) | estimates.summary
     summary["borrowing"] = outcomes.updater.powers
@@ -67,7 +69,9 @@ def decide(
         notices += watched.notices
         with _timed(seconds, "forecast"):
             advised, missed = advice(aims, planned, actions, estimates, rng)
-            notices += missed
+            standing, unmet = compliance(outcomes.hazard, planned, now)
+            notices += unmet + missed
+            summary |= standing
             summary |= advised | {"callbacks": callback_advice(outcomes, rng)}
             summary["areas"] = area_summary(outcomes, planned.situation, planned.plan)
     summary = plain(summary | {"notices": notices, "seconds": seconds})

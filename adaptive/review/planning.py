@@ -5,44 +5,147 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
+from adaptive.fieldwork.treatments import Treated
+from adaptive.models.hazard import Evidence
 from adaptive.models.outcomes import Outcomes
+from adaptive.review.control import usual_plan, usual_windows, with_control
 from adaptive.review.draws import Draw, propose_draw
 from adaptive.review.limits import Limits
+from adaptive.review.proposed import Proposed
 from adaptive.review.prospects import best_windows, situation_of
+from adaptive.review.release import Release, advise_release
+from adaptive.review.rules.enforcement import LEEWAY, cut_to_budget, sealed
+from adaptive.review.treatments import propose_treatments
 from policies import Plan, Policy, Situation, allocate
 from policies.pilot import pilot
+
+_CAPACITY_ROUNDS = 3
 
 
 @dataclass(frozen=True)
 class Planned:
     """Arrays have a row for each open case."""
 
+    evidence: Evidence  # as if today's draw and treatments were approved
     limits: Limits
-    situation: Situation  # before any draw proposed today
+    situation: Situation  # with the money and the attempts allowed before any draw or treatment proposed today
     plan: Plan
-    draw: Draw | None
+    mode: np.ndarray  # of the next attempt, or -1
     window: np.ndarray  # cases x modes: the best for today
     pilot: np.ndarray  # the mode to pilot, or -1
+    draw: Draw | None = None
+    proposed: tuple[Proposed, ...] = ()  # the draw and the treatments
+    unapproved: Planned | None = None  # the plan without them
+    release: Release | None = None
 
 
 def make_plan(outcomes: Outcomes, policy: Policy | None) -> Planned:
+    """Plan, propose a draw and treatments, and plan again just as a review after their approval would."""
+    snapshot, policy = outcomes.hazard.evidence.snapshot, policy or allocate
+    first = planned = _plan(outcomes, policy)
+    draw, proposed = None, []
+    treated_today = (snapshot.decided("treatment").day == np.datetime64(snapshot.as_of, "s")).any()
+    if first.situation.most.any() and not treated_today:
+        draw = propose_draw(
+            outcomes, first.limits, first.situation, first.plan, _guarded(policy, outcomes, first.limits)
+        )
+        if draw:
+            at = draw.at_risk
+            proposed.append(
+                Proposed("draw", first.limits.case[at], draw.phases[at], draw.probability[at], draw.kept[at])
+            )
+            outcomes = _as_if_approved(outcomes, proposed[-1])
+            planned = _plan(outcomes, policy)
+        if offers := propose_treatments(
+            outcomes.hazard, planned.limits, planned.situation, planned.plan, planned.window
+        ):
+            proposed.append(offers)
+            outcomes = _as_if_approved(outcomes, offers)
+            planned = _plan(outcomes, policy)
+    if snapshot.reserve:
+        guarded = _guarded(policy, outcomes, planned.limits)
+        planned = replace(planned, release=advise_release(outcomes, planned.situation, planned.plan, guarded))
+    if not proposed:
+        return planned
+    situation = replace(first.situation, prospects=planned.situation.prospects)
+    return replace(planned, situation=situation, draw=draw, proposed=tuple(proposed), unapproved=first)
+
+
+def _as_if_approved(outcomes: Outcomes, proposed: Proposed) -> Outcomes:
+    evidence, snapshot = outcomes.hazard.evidence, outcomes.hazard.evidence.snapshot
+    decisions = pd.concat([snapshot.decisions, Proposed.table([proposed], snapshot.as_of)], ignore_index=True)
+    snapshot = replace(snapshot, decisions=decisions)
+    ledger = replace(evidence.ledger, treated=Treated.of(snapshot, evidence.settings))
+    return replace(
+        outcomes, hazard=replace(outcomes.hazard, evidence=replace(evidence, snapshot=snapshot, ledger=ledger))
+    )
+
+
+def _plan(outcomes: Outcomes, policy: Policy) -> Planned:
     evidence = outcomes.hazard.evidence
     limits = Limits.of(evidence)
     window = best_windows(outcomes.hazard, limits) if limits.slots else np.full(limits.most.shape, -1)
-    situation = situation_of(outcomes, limits, window)
-    no_pilot = np.full(len(limits.case), -1)
+    window = usual_windows(evidence, limits.case, limits.control, limits.windows, window)
+    situation = _told(evidence, limits, situation_of(outcomes, limits, window))
+    trial = np.full(len(limits.case), -1)
     if not situation.most.any():
-        nothing = Plan(np.zeros_like(limits.most), np.zeros(len(limits.case)))
-        return Planned(
-            limits, situation, replace(nothing, stop=np.zeros(len(limits.case), bool)), None, window, no_pilot
-        )
+        nothing = Plan(np.zeros_like(limits.most), np.zeros(len(trial)), stop=np.zeros(len(trial), bool))
+        return Planned(evidence, limits, situation, nothing, trial, window, trial)
 
-    policy = policy or allocate
-    plan = limits.enforce(policy(situation))
-    draw = propose_draw(outcomes, limits, situation, plan, policy)
-    after = situation
-    if draw:
-        after = replace(situation, most=situation.most * draw.kept[:, None])
-        plan = replace(limits, most=limits.most * draw.kept[:, None]).enforce(policy(after))
-    return Planned(limits, situation, plan, draw, window, pilot(after, plan, evidence.ledger.tries.sum(0)))
+    plan = _guarded(policy, outcomes, limits)(situation)
+    if not limits.in_order:
+        free = ~limits.control & ~evidence.snapshot.stopped[limits.case]
+        trial = pilot(replace(situation, most=situation.most * free[:, None]), plan, evidence.ledger.tries.sum(0))
+    mode = np.where(trial >= 0, trial, plan.next_mode)
+    if limits.control.any():
+        mode = np.where(limits.control, replace(plan, order=None).next_mode, mode)
+    return Planned(evidence, limits, situation, plan, mode, window, trial)
+
+
+def _told(evidence: Evidence, limits: Limits, situation: Situation) -> Situation:
+    """Add what a policy must know to plan within the rules: caps over all modes, their order, and further costs."""
+    settings, rules, prospects = evidence.settings, evidence.settings.rules, situation.prospects
+    load, room = limits.caps.load, limits.caps.room
+    if limits.owed.any() and not limits.minimum.modes.all():
+        load, room = np.vstack([load, -1.0 * limits.minimum.modes]), np.column_stack([room, -limits.owed])
+    if len(load) > 1 or (room[:, 0] < limits.slots).any():
+        situation = replace(situation, load=load, room=room)
+    if limits.in_order:
+        situation = replace(situation, order=np.arange(len(settings.modes)))
+    if not rules.trip_cost and not settings.treatments:
+        return situation
+
+    cost = prospects.cost + limits.trip_shares.T[:, None].astype(np.float32) * prospects.attempts
+    promised = [treatment.interview_cost for treatment in settings.treatments.values()]
+    cost += Treated.of(evidence.snapshot, settings).given[limits.case] @ np.array(promised) * prospects.interviews
+    return replace(situation, prospects=replace(prospects, cost=cost))
+
+
+def _guarded(policy: Policy, outcomes: Outcomes, limits: Limits) -> Policy:
+    """The policy as it is really applied: never to the control group, and within the limits, money and staff."""
+    evidence, roster = outcomes.hazard.evidence, limits.roster
+
+    def within_money(situation: Situation, usual: Plan | None) -> Plan:
+        answer = with_control(policy, situation, usual, limits.control) if usual else policy(sealed(situation))
+        plan = limits.enforce(answer)
+        plan = replace(plan, attempts=np.minimum(plan.attempts, situation.most))
+        if situation.budget is None or situation.outlook(plan).cost.sum() <= LEEWAY * situation.budget:
+            return plan
+        owed = np.where(limits.control[:, None], plan.attempts, np.minimum(limits.owed_within(plan), plan.attempts))
+        return cut_to_budget(situation, plan, owed, situation.budget)
+
+    def guarded(situation: Situation) -> Plan:
+        usual = usual_plan(evidence, situation, limits.control) if limits.control.any() else None
+        plan = within_money(situation, usual)
+        # Staff time is rationed as money is: the policy is told how much can really be spent.
+        for _ in range(_CAPACITY_ROUNDS if roster else 0):
+            outlook, led = situation.outlook(plan), evidence.predictors.led
+            needed, days = (roster.days_needed(outlook.attempts.sum(0) * led), roster.days.sum()) if roster else (0, 0)
+            if needed <= LEEWAY * days:
+                break
+            plan = within_money(replace(situation, budget=outlook.cost.sum(0) @ np.where(led, days / needed, 1)), usual)
+        return plan
+
+    return guarded

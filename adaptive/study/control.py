@@ -236,6 +236,8 @@ def current_actions(store: Store, review: StoredReview) -> pd.DataFrame:
     differs = waiting & (interim != actions["action"])
     actions.loc[differs, "action"] = interim[differs]
     actions.loc[differs, "reason"] = "Carry on as before: the review's proposal for this case has not been approved."
+    if "treatment" in actions and len(pending := review.pending().filter(pc.field("kind") == "treatment")):
+        actions["treatment"] = actions["treatment"].mask(ids.isin(pending["case_id"].to_pylist()))
     overrides = store.rows("select id from decisions where review is null and not undone order by id")
     if since := [decision_rows(store, number) for (number,) in overrides if number not in review.decisions_then]:
         orders = pa.concat_tables(since).to_pandas().drop_duplicates("case_id", keep="last").set_index("case_id")

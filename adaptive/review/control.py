@@ -1,0 +1,144 @@
+"""A random group that gets the usual protocol, on its share of the money, and shows what adapting bought."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from adaptive.fieldwork.attempts import case_costs
+from adaptive.indicators.representativeness import representativeness
+from adaptive.models.hazard import Evidence, Hazard
+from adaptive.review.proposed import Proposed
+from adaptive.review.rules.enforcement import checked, sealed
+from adaptive.weighting.adjustment import weighting_columns
+from adaptive.weighting.covariates import Covariates
+from policies import Plan, Policy, Situation, carry_on
+
+Z95 = 1.96
+_FEWEST = 30  # respondents, and as many others, for an R-indicator
+
+
+def control_group(evidence: Evidence) -> np.ndarray:
+    """By lot; once approved, as stored, whatever becomes of the share or the seed."""
+    snapshot, settings = evidence.snapshot, evidence.settings
+    if not settings.control:
+        return np.zeros(snapshot.size, bool)
+    member, stored = snapshot.lots(settings.seed, "control") < settings.control.share, snapshot.decided("control")
+    member[stored.case] = stored.chosen
+    return member
+
+
+def propose_control(evidence: Evidence) -> list[Proposed]:
+    """The assignment of every case that has none stored."""
+    if not evidence.settings.control:
+        return []
+    case = np.setdiff1d(np.arange(evidence.snapshot.size), evidence.snapshot.decided("control").case)
+    return [Proposed("control", case, None, evidence.settings.control.share, control_group(evidence)[case])]
+
+
+def usual_plan(evidence: Evidence, situation: Situation, control: np.ndarray) -> Plan:
+    """For the open cases in the `control` group. A case there has as much money as one outside it."""
+    budget, member = evidence.settings.budget, control_group(evidence)
+    if budget is not None:
+        used = case_costs(evidence.snapshot, evidence.settings, evidence.attempts)[member].sum()
+        budget = float(np.clip(budget * member.mean() - used, 0, situation.budget))
+    return carry_on(replace(situation, most=situation.most * control[:, None], budget=budget))
+
+
+def with_control(policy: Policy, situation: Situation, usual: Plan, control: np.ndarray) -> Plan:
+    """Ask the policy about the other cases, with the money that the control group leaves."""
+    others, budget = ~control, situation.budget
+    if not situation.most[others].any():
+        return usual
+    if budget is not None:
+        budget = max(budget - situation.outlook(usual).cost.sum(), 0.0)
+    theirs = replace(situation, most=situation.most * others[:, None], least=situation.least * others, budget=budget)
+    plan = checked(policy(sealed(theirs)), *situation.most.shape)
+    # Control cases stand at random places in the queue, so that a short day costs both groups alike.
+    ranks = np.sort(plan.priority[others & (plan.attempts.any(1) | ~plan.attempts[others].any())])
+    priority = np.where(control, ranks[(situation.lot * len(ranks)).astype(int)], plan.priority)
+    return replace(plan, attempts=np.where(control[:, None], usual.attempts, plan.attempts), priority=priority)
+
+
+def usual_windows(
+    evidence: Evidence, case: np.ndarray, control: np.ndarray, allowed: np.ndarray, best: np.ndarray
+) -> np.ndarray:
+    """Control cases take the open windows in turn, not the one that the model favours."""
+    if not control.any() or not allowed.size:
+        return best
+    start = (evidence.snapshot.lots(evidence.settings.seed, "first window") * 720).astype(int)
+    turn = (start + evidence.ledger.count)[case] % np.maximum(allowed.sum(1), 1)
+    window = (np.cumsum(allowed, 1) > turn[:, None]).argmax(1)
+    return np.where(control[:, None] & (best >= 0), window[:, None], best)
+
+
+def control_summary(hazard: Hazard) -> dict[str, Any] | None:
+    """The two groups so far, and adapted minus control with 95% intervals. Cases were assigned one by one."""
+    evidence = hazard.evidence
+    snapshot, settings, member = evidence.snapshot, evidence.settings, control_group(evidence)
+    if not 1 < member.sum() < snapshot.size - 1:
+        return None
+    cost, weight = case_costs(snapshot, settings, evidence.attempts), snapshot.weight
+    answered, one = snapshot.responded.astype(float), np.ones(snapshot.size)
+    measures = {
+        "response_rate": (answered, hazard.eligibility),
+        "weighted_response_rate": (answered * weight * snapshot.subsampling, hazard.eligibility * weight),
+        "attempts_per_case": (evidence.ledger.count, one),
+        "cost_per_case": (cost, one),
+        "cost_per_interview": (cost, answered),
+    }
+    arms = {"control": member, "adapted": ~member}
+    found = {
+        arm: {name: ratio(top[rows], bottom[rows]) for name, (top, bottom) in measures.items()}
+        | {"r_indicator": _balance(evidence, rows & (hazard.eligibility > 0))}
+        for arm, rows in arms.items()
+    }
+    difference = {name: contrast(found["adapted"][name], usual) for name, usual in found["control"].items()}
+    summary: dict[str, Any] = {
+        arm: {"cases": rows.sum(), "interviews": answered[rows].sum(dtype=int), "cost": cost[rows].sum()}
+        | {name: value for name, (value, _) in found[arm].items()}
+        for arm, rows in arms.items()
+    }
+    return summary | {"difference": difference, "message": _message(difference)}
+
+
+def ratio(top: np.ndarray, bottom: np.ndarray) -> tuple[float, float]:
+    """A ratio of totals over independent cases, and its linearised variance."""
+    if len(top) < 2 or not bottom.sum():
+        return np.nan, np.nan
+    value = top.sum() / bottom.sum()
+    return float(value), float(len(top) * (top - value * bottom).var(ddof=1) / bottom.sum() ** 2)
+
+
+def contrast(one: tuple[float, float], other: tuple[float, float]) -> dict[str, float]:
+    gap, reach = one[0] - other[0], Z95 * float(np.sqrt(one[1] + other[1]))
+    return {"estimate": gap, "lower": gap - reach, "upper": gap + reach}
+
+
+def _balance(evidence: Evidence, rows: np.ndarray) -> tuple[float, float]:
+    snapshot = evidence.snapshot
+    answered, weight = snapshot.responded[rows].astype(float), snapshot.weight[rows]
+    columns = [column[rows] for column in weighting_columns(snapshot, evidence.settings)]
+    if not columns or min(answered.sum(), len(answered) - answered.sum()) < _FEWEST:
+        return np.nan, np.nan
+    found = representativeness(Covariates.of(columns, len(weight)).matrix(weight), answered, weight, groupings={})
+    return found.value, found.se**2
+
+
+def _message(difference: dict[str, dict[str, float]]) -> str:
+    price, rate, balance = (difference[name] for name in ("cost_per_interview", "response_rate", "r_indicator"))
+    if np.isnan(price["estimate"]):
+        return "Both groups need interviews before they can be compared."
+
+    def told(gap: dict[str, float], style: str, scale: float = 1) -> str:
+        return "{:{s}} (95% interval {:{s}} to {:{s}})".format(*(scale * each for each in gap.values()), s=style)
+
+    parts = [
+        f"the cost per interview by {told(price, '+,.2f')}",
+        f"the response rate by {told(rate, '+.1f', 100)} points",
+        *([] if np.isnan(balance["estimate"]) else [f"the R-indicator by {told(balance, '+.2f')}"]),
+    ]
+    clear = any(gap["lower"] > 0 or gap["upper"] < 0 for gap in (price, rate, balance))
+    return f"So far, adapting has changed {'; '.join(parts)}.{'' if clear else ' All of that could be chance.'}"
