@@ -85,7 +85,7 @@ def _report(result: dict[str, Any], draws: int) -> str:
         lines.append("The sampler converged, and the daily fits agree with it.")
     else:
         lines.append(
-            "The sampler converged, and the daily fit is noticeably off there. That is usual where events are few; "
-            "do not lean on that term until more records are in."
+            "The sampler converged, and the daily fit is noticeably off there. That happens where events are few "
+            "for each interviewer or group, so treat that model's forecasts as rough."
         )
     return "\n".join(lines)

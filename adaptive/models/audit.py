@@ -19,7 +19,7 @@ from adaptive.models.posterior import Posterior
 Progress = Callable[[str, int], None]  # called after each draw, with the model's name and the steps that it takes
 CLOSE_ENOUGH = 0.25  # posterior sd
 _TUNING = 100
-_LARGEST_R_HAT, _FEWEST_EFFECTIVE, _MOST_DIVERGENT = 1.05, 100, 0.01
+_LARGEST_R_HAT, _FEWEST_EFFECTIVE, _MOST_DIVERGENT = 1.03, 100, 0.01
 
 
 @dataclass(frozen=True, slots=True)
@@ -166,7 +166,9 @@ def _compare(subject: _Subject, draws: np.ndarray, divergences: int) -> Comparis
     import arviz
 
     fast, chains = subject.fast, np.moveaxis(draws, 2, 0)
-    r_hat, effective = max(float(arviz.rhat(c)) for c in chains), min(float(arviz.ess(c)) for c in chains)
+    # Means are compared, so the chains are judged on their bulk. The largest of hundreds of tail R-hats is noise.
+    r_hat = max(float(arviz.rhat(c, method="z_scale")) for c in chains)
+    effective = min(float(arviz.ess(c)) for c in chains)
     enough = effective >= _FEWEST_EFFECTIVE and divergences <= _MOST_DIVERGENT * chains[0].size
     coefficients, scales = np.split(draws, [len(fast.mean)], axis=2)
     sampled = np.apply_along_axis(subject.quantities, 2, coefficients)

@@ -78,3 +78,12 @@ def test_check_converges_on_a_tiny_study_and_stores_nothing(tmp_path):
     assert result["converged"]
     assert 0 < result["worst_gap_sd"] < 0.6
     assert not (tmp_path / "study.db").exists()
+
+
+@pytest.mark.parametrize(
+    "left_out", ['outcomes = { score = "continuous" }', ', cluster = "cluster", covariates = ["tenure", "age"]']
+)
+def test_weights_need_neither_outcomes_nor_covariates(tmp_path, left_out):
+    (write_study(tmp_path) / "study.toml").write_text(SETTINGS.replace(left_out, ""))
+    found = json.loads(run("weights", tmp_path, "--json").stdout)["weights"]
+    assert found["population"] == pytest.approx(pd.read_csv(tmp_path / "frame.csv").weight.sum())
