@@ -1,11 +1,11 @@
 """What a manager should know about the records. Each notice looks only at those dated before the review's morning."""
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from adaptive.dispositions import Disposition
 from adaptive.intake.batch import user_column
@@ -43,8 +43,8 @@ def held(sample: Sample, ids: Iterable[str]) -> Iterator[str]:
         f"The frame lacks the ids of {_counted(len(ids), 'record')} {_examples(distinct)}. "
         "They are held, and will count once their cases are in the frame."
     )
-    loose = {_loosely(case): case for case in sample.ids.to_pylist()}
-    if alike := [(case, loose[_loosely(case)]) for case in distinct if _loosely(case) in loose]:
+    places = pc.index_in(_loosely(pa.array(distinct, pa.string())), _loosely(sample.ids)).to_pylist()
+    if alike := [(case, sample.ids[at].as_py()) for case, at in zip(distinct, places, strict=True) if at is not None]:
         notice += (
             f" For {_counted(len(alike), 'id')}, the frame has one that differs only in padding with leading zeros, "
             f"letter case or decimals ({alike[0][0]} and {alike[0][1]}): export ids as text, the same in every file."
@@ -52,8 +52,8 @@ def held(sample: Sample, ids: Iterable[str]) -> Iterator[str]:
     yield notice
 
 
-def _loosely(case: str) -> str:
-    return re.sub(r"(?<!\d)0+(?=\d)", "", case.lower()).removesuffix(".0").removesuffix(",0")
+def _loosely(ids: pa.StringArray) -> pa.StringArray:
+    return pc.replace_substring_regex(pc.utf8_lower(ids), r"[.,]0$|(^|\D)0+(\d)", r"\1\2")
 
 
 def about_calls(

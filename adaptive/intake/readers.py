@@ -21,6 +21,7 @@ import pyarrow.compute as pc
 from adaptive.errors import InputError, suggestion
 from adaptive.intake import limits
 from adaptive.intake.delimited import HEAD_ROWS, read_delimited
+from adaptive.intake.problems import Problems
 from adaptive.intake.table import Column, TextTable, header_row, mask, positions_of, trimmed
 from adaptive.spelling import fold
 
@@ -154,9 +155,13 @@ def _read_zip(
     tabular = [n for n in members if re.search(r"\.(csv|tsv|tab|xls.?|ods|z?sav|dta|parquet|json)$", n.lower())]
     names = _chosen(list(members), sheet, source) if sheet else tabular or list(members)
     limits.require_within(sum(members[n].file_size for n in names), limits.FILE_BYTES, "bytes when unpacked", source)
-    tables = {
-        name: _read_unpacked(_read_member(archive, name), name, source, columns, encoding, None) for name in names
-    }
+    tables, problems = {}, Problems()
+    for name in names:
+        with problems.collect():
+            tables[name] = _read_unpacked(_read_member(archive, name), name, source, columns, encoding, None)
+    # A fault in another member does not matter once one has all the columns.
+    if not columns or all(len(table.columns) < len(columns) for table in tables.values()):
+        problems.raise_any()
     return tables[_best({name: len(table.columns) if columns else 0 for name, table in tables.items()}, source)]
 
 

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
 import numpy as np
+import pyarrow.compute as pc
 
 from adaptive.dispositions import CLASSES, Disposition
 from adaptive.intake.numbers import as_floats, plain_numbers
-from adaptive.intake.table import NO_VALUE, Column, TextTable, is_no_value
+from adaptive.intake.table import NO_VALUE, Column, TextTable, is_no_value, mask
 from adaptive.settings import Settings
 from adaptive.settings.tables import Outcome
 from adaptive.spelling import fold, fold_name
@@ -34,7 +35,14 @@ class CodeBook:
 
     def find_all(self, column: Column) -> np.ndarray:
         """The meaning of each level."""
-        return np.array([self.find(level) for level in column.levels.to_pylist()], np.int8)
+        levels, found = column.levels, np.full(len(column.levels), UNLISTED, np.int8)
+        possible = np.ones(len(levels), bool)
+        if len(levels) > 200:  # an amount has many values, of which only those equal to a code can match
+            plain = mask(pc.match_substring_regex(levels, r"^-?\d+(\.\d+)?$"))
+            values = [float(code) for way, code in self._meanings if way == 2]
+            possible[plain] = np.isin(levels.filter(plain).cast("float64").to_numpy(), values)
+        found[possible] = [self.find(level) for level in levels.filter(possible).to_pylist()]
+        return found
 
 
 @lru_cache(maxsize=10_000)
@@ -135,9 +143,10 @@ def answer_text(table: TextTable, name: str, outcome: Outcome, decimal: str | No
     """An outcome's column with its missing codes blanked, and its numbers written plainly."""
     if outcome.missing:
         heading, missing = table.find(name), any_of(outcome.missing)
-        column, labels = table.columns[heading], table.labels.get(heading, {})
-        gone = [missing.knows(code) or missing.knows(labels.get(code, code)) for code in column.levels.to_pylist()]
-        table = table.replacing(heading, column.blanked(np.array(gone, bool)))
+        labelled = [code for code, label in table.labels.get(heading, {}).items() if missing.knows(label)]
+        column = table.columns[heading]
+        gone = any_of([*outcome.missing, *labelled]).find_all(column) != UNLISTED
+        table = table.replacing(heading, column.blanked(gone))
     if outcome.kind == "continuous":
         return plain_numbers(table, name, decimal=decimal)
     book = _binary_book(outcome)

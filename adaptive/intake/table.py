@@ -153,7 +153,12 @@ class TextTable:
 
         def blanked(name: str, column: Column) -> Column:
             labels = self.labels.get(name, {})
-            return column.map(lambda v: "" if fold(v) in markers or (v in labels and fold(labels[v]) in markers) else v)
+            # Folding shortens a text only a little, so the long values of a time column need no look.
+            short = np.flatnonzero(mask(pc.utf8_length(column.levels)) <= max(map(len, markers)) + 8)
+            gone = np.zeros(len(column.levels), bool)
+            values = column.levels.take(short).to_pylist()
+            gone[short] = [fold(v) in markers or (v in labels and fold(labels[v]) in markers) for v in values]
+            return column.blanked(gone)
 
         spared = self.matches(keep)
         return replace(self, columns={n: c if n in spared else blanked(n, c) for n, c in self.columns.items()})

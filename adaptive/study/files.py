@@ -35,7 +35,7 @@ def changed_files(
         names += [*present, *earlier]
         if patterns and not present and not earlier:
             notices.append(
-                f"No file fits {' or '.join(patterns)} yet. If there should be one, correct [{kind}] file in study.toml."
+                f"No file fits {' or '.join(patterns)} yet. If one should, correct [{kind}] file in study.toml."
             )
         for name in present:
             with problems.collect():

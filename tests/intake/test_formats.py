@@ -78,7 +78,7 @@ SAVED_AS = {
     "short year first": lambda text: typed(text).to_csv(index=False, date_format="%y-%m-%d %H:%M"),
     "thousands": lambda text: text.replace("1200.5", '"1,200.5"').replace("21000", '"$21,000"'),
     "gzip": lambda text: gzip.compress(text.encode()),
-    "zip": lambda text: zipped(data=text, other="a,b\n1,2\n"),
+    "zip": lambda text: zipped(data=text, other="a,b\n1,2\n", empty=""),
     "parquet": lambda text: typed(text).to_parquet(),
 }
 

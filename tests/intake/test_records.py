@@ -128,6 +128,16 @@ def test_missing_codes_and_yes(tmp_path):
     assert found.fillna(-1).to_dict("list") == {"income": [-1, -1, 5], "employed": [1, -1, 0]}
 
 
+def test_a_missing_code_among_many_amounts(tmp_path):
+    frame = "case_id,weight,region,age\n" + "".join(f"{i},1,North,30\n" for i in range(300))
+    responses = "case_id,income,employed\n" + "".join(f"{i},{i}.00,1\n" for i in range(299)) + "299,Refused,1\n"
+    change = {'income = "continuous"': 'income = { kind = "continuous", missing = [99, "refused"] }'}
+    income = records(make(tmp_path, files={"frame.csv": frame, "responses.csv": responses}, change=change)).answers[
+        "income"
+    ]
+    assert (income.isna().sum(), income.sum()) == (2, sum(range(299)) - 99)
+
+
 def test_all_problems_come_at_once_with_file_line_and_remedy(tmp_path):
     files = {
         "frame.csv": FRAME.replace("800", ""),
