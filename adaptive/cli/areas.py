@@ -119,8 +119,15 @@ def _of_study(folder: Path, given: dict[str, Any], publish: bool) -> tuple[dict[
         flag = "covariate" if name == "covariates" else name.replace("_", "-")
         raise InputError(f"--{flag} is for a file of direct estimates. A study has [areas] in its study.toml.")
     with Study.open(folder) as study:
-        settings = study.settings.model_copy(update={"areas": section(study.settings).model_copy(update=given)})
-        return study_areas(study.whole_snapshot(), settings, folder, publish=publish)
+        options, left_out = section(study.settings), []
+        # Trying another model should not take an edit of study.toml.
+        other = (given.get("model", "area"), given.get("method", "hb")) != ("area", "hb")
+        if other and (options.parent or options.previous):
+            given |= {"parent": None, "previous": None}
+            left_out.append("This model does not add up to parents or run over time, so those settings were not used.")
+        settings = study.settings.model_copy(update={"areas": options.model_copy(update=given)})
+        runs, notices = study_areas(study.whole_snapshot(), settings, folder, publish=publish)
+    return runs, left_out + notices
 
 
 def _of_file(

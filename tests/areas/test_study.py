@@ -179,3 +179,9 @@ def test_intervals_cover_a_rare_trait(tmp_path):
         snapshot = replace(made, records=replace(made.records, answers=answers)).snapshot()
         held.append(coverage(study_areas(snapshot, settings, tmp_path)[0]["smoker"].tables["areas"], share))
     assert np.mean(held) > 0.9
+
+
+def test_another_model_can_be_tried_on_a_study_with_parents(study, tmp_path):
+    result = CliRunner().invoke(main, ["areas", str(study.write(tmp_path)), "--method", "reml"])
+    assert "income: Fay-Herriot (reml)" in result.stdout
+    assert "does not add up to parents" in result.stdout
