@@ -46,7 +46,7 @@ class Browsers:
     """Who is signed in, until the service stops; and the page that was made last."""
 
     sessions: dict[str, tuple[str, float]] = field(default_factory=dict)  # cookie: its forms' proof, and its end
-    pages: dict[tuple[int, str], str] = field(default_factory=dict)
+    pages: dict[tuple[int, int], str] = field(default_factory=dict)
 
 
 class Turned(Exception):
@@ -78,7 +78,8 @@ async def _form(request: Request) -> dict[str, str]:
     return dict(parse_qsl((await request.body()).decode(errors="replace")))
 
 
-Proof, Form = Annotated[str, Depends(_proof)], Annotated[dict[str, str], Depends(_form)]
+Proof = Annotated[str, Depends(_proof)]
+Form = Annotated[dict[str, str], Depends(_form)]
 
 
 async def _proven_form(proof: Proof, form: Form) -> dict[str, str]:
@@ -94,14 +95,15 @@ ProvenForm = Annotated[dict[str, str], Depends(_proven_form)]
 @router.get("/")
 async def morning_page(request: Request, proof: Proof, desk: AtDesk) -> Response:
     """The latest review's page. A browser is first asked for the manager's token."""
+    await desk.refresh()
     review = await to_thread(desk.study.latest_review)
     if review is None:
         button = _BUTTON.format("review", proof, 0, "Review now")
         return HTMLResponse(_PLAIN_PAGE.format("No review yet", "This study has not been reviewed.", button))
-    browsers, approval = request.app.state.browsers, await to_thread(getattr, review, "approval")
-    if (html := browsers.pages.get((review.number, approval))) is None:
+    browsers, version = request.app.state.browsers, (review.number, desk.changes)
+    if (html := browsers.pages.get(version)) is None:
         html = await desk.run(jobs.page, review.number)
-        browsers.pages = {(review.number, approval): html}
+        browsers.pages = {version: html}
     if proof:
         approve = _BUTTON.format("approve", proof, review.number, f"Approve review {review.number}")
         others = _BUTTON.format("review", proof, 0, "Review again") + _BUTTON.format("sign-out", proof, 0, "Sign out")

@@ -43,6 +43,7 @@ class Desk:
         self._day: date | None = None  # for which the queue was made
         self._event = 0  # the last of the audit trail that it reflects
         self._doubtful = False
+        self.changes = 0  # times that the study was found changed, other than by posts
         self._meanwhile: list[tuple[int, Results]] | None = None  # posted while a new queue is being made
         self._refreshing, self._reviewing, self._posting = asyncio.Lock(), asyncio.Lock(), asyncio.Lock()
 
@@ -67,7 +68,7 @@ class Desk:
 
     async def queue(self) -> Queue:
         if self._day != self.now().date():
-            await self.refresh(only_if_stale=True)
+            await self.refresh()
         if self._fault or self._queue is None:
             raise HTTPException(409, self._fault or "This study has not been reviewed yet. POST /reviews first.")
         return self._queue
@@ -114,20 +115,21 @@ class Desk:
         try:
             return await self.run(jobs.decide, how, **order)
         finally:  # the decision may stand even if its files could not be written
-            await self.refresh(only_if_stale=True)
+            await self.refresh()
 
-    async def refresh(self, *, only_if_stale: bool = False) -> None:
-        """Make the queue anew from the store. The old one goes on answering meanwhile."""
+    async def refresh(self) -> None:
+        """Make the queue anew if the study has changed. The old one goes on answering meanwhile."""
         async with self._refreshing:
-            if only_if_stale and not await self._stale():
+            if not await self._stale():
                 return
+            self.changes += 1
             day, self._meanwhile, self._doubtful = self.now().date(), [], False
             try:
                 event = await asyncio.to_thread(self._last_event)
                 self._settings = self.study.settings
                 listed = await self.run(jobs.day_list, day)
                 async with self._posting:
-                    queue = listed and Queue(listed, self.leases)
+                    queue = Queue(listed, self.leases) if listed else None
                     for revision, results in self._meanwhile:
                         if queue and revision > queue.listed.revision:
                             queue.add(results, self.now())
@@ -167,7 +169,7 @@ class Desk:
     async def watch(self) -> None:
         while True:
             try:
-                await self.refresh(only_if_stale=True)
+                await self.refresh()
             except Exception:
                 _log.exception("The queue could not be brought up to date.")
             await asyncio.sleep(_WATCH_SECONDS)

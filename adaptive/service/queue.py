@@ -88,7 +88,7 @@ class Queue:
         mode = np.where(led[mode], mode, self._planned_mode[rows])
         capped = case.tries[np.arange(len(rows)), mode] >= self._caps[mode]
         capped |= case.tries.sum(1) >= (NEVER if rules.max_attempts is None else rules.max_attempts)
-        lines = [
+        lines: list[tuple[np.ndarray, Any]] = [
             (case.closed | self._barred[rows] | capped | (mode < 0), NEVER),
             (booked, case.appointment),
             (~self._planned[rows], NEVER),
