@@ -7,7 +7,9 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that the command line starts at once.
 _HOMES = {
+    "Goal": "adaptive.models.power",
     "InputError": "adaptive.errors",
+    "Outlook": "adaptive.models.power",
     "Study": "adaptive.study",
     "areas_over_time": "adaptive.areas",
     "bayesian_power": "adaptive.models.power",
@@ -15,12 +17,15 @@ _HOMES = {
     "beta_binomial": "adaptive.areas",
     "bias_indices": "adaptive.indicators",
     "direct_estimates": "adaptive.areas",
+    "cases_needed": "adaptive.models.power",
     "fay_herriot": "adaptive.areas",
     "integrate_blocks": "adaptive.areas",
     "nested_error": "adaptive.areas",
     "normal_hierarchy": "adaptive.areas",
     "pseudo_bayes": "adaptive.areas",
     "r_indicator": "adaptive.indicators",
+    "replay": "adaptive.simulation.replaying",
+    "simulate": "adaptive.simulation.scenarios",
     "spline_mean": "adaptive.areas",
 }
 __all__ = list(_HOMES)
