@@ -8,12 +8,13 @@ from adaptive.fieldwork.attempts import day_number, spent
 from adaptive.models.course import course
 from adaptive.models.hazard import Hazard
 from adaptive.models.outcomes import Outcomes
-from adaptive.models.predictors import CONTACT, INTERVIEW, Stage
+from adaptive.models.predictors import APPOINTMENT, CONTACT, INTERVIEW, REFUSAL, Stage
 from adaptive.review.area_targets import with_area_targets
 from adaptive.review.limits import Limits
 from policies.situation import Prospects, Sample, Situation
 
 _HORIZON = 20  # attempts in one mode to look ahead
+_KEPT = 0.7  # of appointments, which end in an interview
 _WELL_KNOWN = 100  # answers, at which an outcome's modelled spread counts as much as a flat one
 
 
@@ -26,13 +27,15 @@ def best_windows(hazard: Hazard, limits: Limits) -> np.ndarray:
         row, window = np.nonzero(limits.windows & (limits.most[:, mode] > 0)[:, None])
         case = limits.case[row]
         history = evidence.ledger.next(case, np.full(len(row), mode), window, today)
-        stages = {stage: hazard.posteriors[stage].mean[:, None] for stage in (CONTACT, INTERVIEW)}
-        chance = hazard.chances(case, history, stages)
+        stages = (CONTACT, INTERVIEW, *((REFUSAL, APPOINTMENT) if APPOINTMENT in hazard.posteriors else ()))
+        chance = hazard.chances(case, history, {stage: hazard.posteriors[stage].mean[:, None] for stage in stages})
+        # Evenings bring appointments more than interviews on the spot, and most appointments end in one.
+        booked = (1 - chance[INTERVIEW]) * (1 - chance.get(REFUSAL, 0)) * chance.get(APPOINTMENT, 0)
         made = evidence.attempts
         tried = np.bincount(made.window[evidence.predictors.led[made.mode]] + 1, minlength=windows + 1)[1:]
         luck = np.array([evidence.snapshot.lots(seed, f"window {k} {today}") for k in range(windows)])[window, case]
         merit = np.full(limits.windows.shape, -np.inf)
-        merit[row, window] = np.log(chance[CONTACT] * chance[INTERVIEW] + 1e-12)[:, 0]
+        merit[row, window] = np.log(chance[CONTACT] * (chance[INTERVIEW] + _KEPT * booked) + 1e-12)[:, 0]
         merit[row, window] += 6 * (luck - 0.5) / np.sqrt(1 + tried.min())
         best[:, mode] = np.where(np.isfinite(merit).any(1), merit.argmax(1), -1)
     return best
