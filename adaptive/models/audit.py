@@ -159,6 +159,8 @@ def _as_operation(log_density: Callable[[np.ndarray], tuple[float, np.ndarray]])
         def L_op(self, inputs: Any, outputs: Any, gradients: Any) -> Any:
             return [gradients[0] * outputs[1]]
 
+        pullback = L_op  # its name from PyTensor 3 on
+
     return LogDensity()
 
 
