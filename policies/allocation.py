@@ -17,6 +17,8 @@ _PRICING_CASES = 3000
 _TIE_SPREAD = 0.1
 # A case is given up only if it would not be worth an attempt were interviews this many times as valuable.
 _HOPELESS = 2.0
+# However much money is left, an interview is not worth more than this many times the usual cost of one.
+_DEAREST = 50.0
 
 
 class Aim(Protocol):
@@ -45,6 +47,7 @@ def allocate(situation: Situation, aim: Aim | None = None) -> Plan:
 
     interviews, cost = menu.interviews.max(1) / 2.0, np.where(np.isfinite(menu.cost), menu.cost, 0).max(1) / 2.0
     level = float(np.log(cost.sum() + 1e-9) - np.log(interviews.sum() + 1e-9))
+    ceiling = level + np.log(_DEAREST)
     choices, shares = [], np.zeros(0)
     for done in range(_ROUNDS):
         value = values(interviews)
@@ -58,6 +61,7 @@ def allocate(situation: Situation, aim: Aim | None = None) -> Plan:
             level = _level(_spending(few, value[stride] / unit), budget, level, 0.1 if done else 1.0, 3 if done else 6)
             if len(few.cost) < len(case):
                 level = _level(_spending(menu, value / unit), situation.budget, level, 0.03, 0)
+        level = min(level, ceiling)
         rate = np.exp(level) / unit
         choices.append(menu.choose(rate * value))
         gained, paid = (new - old for new, old in zip(menu.expected(choices[-1]), (interviews, cost), strict=True))

@@ -58,7 +58,9 @@ def audit(
     A model that has not converged is sampled once more, for longer.
     """
     hazard = outcomes.hazard
-    subjects = [_stage_subject(data, hazard.posteriors[stage]) for stage, data in hazard.data.items()]
+    subjects = [
+        _stage_subject(data, hazard.posteriors[stage], hazard.means[stage]) for stage, data in hazard.data.items()
+    ]
     comparisons = []
     for subject in [*subjects, *map(_outcome_subject, outcomes.fits.values())]:
         for attempt in (sampling, replace(sampling, draws=3 * sampling.draws, target_accept=0.9)):
@@ -79,12 +81,13 @@ class _Subject:
     fast: Posterior
     labels: list[str]
     quantities: Callable[[np.ndarray], np.ndarray]  # of the coefficients
+    fast_mean: np.ndarray
     fast_sd: np.ndarray
 
 
-def _stage_subject(data: StageData, fast: Posterior) -> _Subject:
+def _stage_subject(data: StageData, fast: Posterior, mean: np.ndarray) -> _Subject:
     likelihood = Likelihood(data.design, data.y, data.weight)
-    return _Subject(f"response: {data.stage.name}", likelihood, fast, fast.prior.names, np.asarray, fast.sd)
+    return _Subject(f"response: {data.stage.name}", likelihood, fast, fast.prior.names, np.asarray, mean, fast.sd)
 
 
 def _outcome_subject(outcome: OutcomeFit) -> _Subject:
@@ -97,7 +100,7 @@ def _outcome_subject(outcome: OutcomeFit) -> _Subject:
 
     slope = made.design.score(made.weight * (made.expected * (1 - made.expected) if made.binary else 1.0))
     sd = np.sqrt([slope @ (fast.covariance @ slope)])
-    return _Subject(f"outcome: {outcome.name}", likelihood, fast, ["mean"], mean, sd)
+    return _Subject(f"outcome: {outcome.name}", likelihood, fast, ["mean"], mean, mean(fast.mean), sd)
 
 
 def sample(
@@ -174,7 +177,7 @@ def _compare(subject: _Subject, draws: np.ndarray, divergences: int) -> Comparis
     enough = effective >= _FEWEST_EFFECTIVE and divergences <= _MOST_DIVERGENT * chains[0].size
     coefficients, scales = np.split(draws, [len(fast.mean)], axis=2)
     sampled = np.apply_along_axis(subject.quantities, 2, coefficients)
-    gap = _gap(subject.quantities(fast.mean), sampled)
+    gap = _gap(subject.fast_mean, sampled)
     worst = int(gap.argmax())
     return Comparison(
         model=subject.name,

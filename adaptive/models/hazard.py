@@ -15,6 +15,7 @@ from adaptive.models.penalised import expit
 from adaptive.models.posterior import Posterior
 from adaptive.models.power_prior import Likelihood
 from adaptive.models.predictors import CONTACT, INELIGIBLE, INTERVIEW, Stage
+from adaptive.models.skew import posterior_mean
 from adaptive.models.updating import Source, Updater
 from adaptive.settings import Settings
 
@@ -25,9 +26,18 @@ class Hazard:
     data: dict[Stage, StageData]
     posteriors: dict[Stage, Posterior]
 
+    @cached_property
+    def means(self) -> dict[Stage, np.ndarray]:
+        """Posterior means. Predictions use the modes, at which the fitted chances add up to the results seen."""
+        return {s: posterior_mean(p, self.data[s].design, self.data[s].weight) for s, p in self.posteriors.items()}
+
     def coefficients(self, rng: np.random.Generator | None = None, draws: int = 1) -> dict[Stage, np.ndarray]:
-        """Posterior draws, one a column; without `rng`, the posterior mean as the only column."""
+        """The modes as one column; with `rng`, columns that vary about them as the posterior does."""
         return {s: p.mean[:, None] if rng is None else p.draws(rng, draws) for s, p in self.posteriors.items()}
+
+    def posterior_draws(self, rng: np.random.Generator, draws: int = 1) -> dict[Stage, np.ndarray]:
+        """Draws about the means, for when their level counts and not only their spread."""
+        return {s: self.means[s][:, None] + p.covariance.noise(rng, draws) for s, p in self.posteriors.items()}
 
     def fitted(self, rows: np.ndarray, stage: Stage) -> np.ndarray:
         """A stage's fitted chance for past attempts, whether or not they reached it."""

@@ -60,15 +60,18 @@ def _phase_due(outcomes: Outcomes, situation: Situation, plan: Plan) -> str | No
     """Draw once for each mode, on the day when it becomes the main work."""
     evidence = outcomes.hazard.evidence
     settings, today = evidence.settings, plan.next_mode
-    differ = any(verdict.selective.max() > 0.5 for verdict in outcomes.verdicts.values())
+    differ = any(v.selective.max() > 0.5 and v.used.mean**2 > v.used.variance for v in outcomes.verdicts.values())
     wanted = settings.plan.subsampling == "always" or (settings.plan.subsampling == "auto" and differ)
     if not wanted or not situation.budget or not situation.tries.any() or (today < 0).all():
         return None
     mode = int(np.bincount(today[today >= 0]).argmax())
     phase = list(settings.modes)[mode]
     cheapest = mode == plan.modes_in_order[0] and plan.attempts[:, plan.modes_in_order[1:]].any()
-    late = settings.plan.subsampling == "auto" and (situation.tries[today == mode, mode] > 0).mean() > 0.5
-    return None if cheapest or late or phase in evidence.snapshot.decided("draw").detail else phase
+    # Left to itself the engine draws only at a switch of modes, when the cases have had the earlier one but not this.
+    tries = situation.tries[today == mode]
+    switching = (tries.any(1) & (tries[:, mode] == 0)).mean() > 0.5
+    untimely = settings.plan.subsampling == "auto" and not switching
+    return None if cheapest or untimely or phase in evidence.snapshot.decided("draw").detail else phase
 
 
 def _fractions(evidence: Evidence, limits: Limits, situation: Situation, plan: Plan, policy: Policy) -> np.ndarray:

@@ -45,7 +45,7 @@ def _coming_interviews(hazard: Hazard, final: Evidence, first: date, until: date
     # What is observed at the door during these days informs the case's later attempts.
     seen = hazard.evidence.predictors.basis.matrix(model_frame(final.snapshot, final.settings))
     hazard = replace(hazard, evidence=replace(hazard.evidence, covariates=seen))
-    coefficients, totals = hazard.coefficients(rng, _DRAWS), np.zeros(_DRAWS)
+    coefficients, totals = hazard.posterior_draws(rng, _DRAWS), np.zeros(_DRAWS)
     for start in range(0, len(rows), _AT_ONCE):
         part = rows[start : start + _AT_ONCE]
         chance = hazard.chances(made.case[part], final.ledger.past.take(part), coefficients)

@@ -28,7 +28,7 @@ class PosteriorDraw:
         self.seed, self.incentive_luck = int(rng.integers(2**62)), rng.normal()
         self.hazard, covariates = _with_unseen_covariates(fitted.hazard, rng)
         self.records = replace(fitted.hazard.evidence.snapshot.records, covariates=covariates)
-        self.coefficients = self.hazard.coefficients(rng)
+        self.coefficients = self.hazard.posterior_draws(rng)
         self.outcomes = {name: _answers(fitted, name, rng) for name in self.records.answers}
         self.delays = _delays(self.hazard)
         self.pending, self.pending_day = self._answers_on_their_way(rng)

@@ -6,11 +6,13 @@ import pytest
 import statsmodels.api as sm
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import digamma
 
 from adaptive.models.attempt_design import AttemptDesign, Factor
 from adaptive.models.penalised import Regression, expit, fit
 from adaptive.models.posterior import Prior, Term
 from adaptive.models.pspp import propensity_spline
+from adaptive.models.skew import posterior_mean
 
 
 def flat(columns):
@@ -88,3 +90,11 @@ def test_the_factored_design_acts_as_its_full_matrix(seed, columns, narrow):
     inverse = np.linalg.inv(full.T * weight @ full + np.eye(full.shape[1]))
     assert covariance @ coefficients == pytest.approx(inverse @ coefficients)
     assert covariance.variances == pytest.approx(np.diag(inverse))
+
+
+@pytest.mark.parametrize(("events", "trials"), [(3, 200), (10, 30), (95, 100)])
+def test_the_skew_correction_reaches_the_exact_mean_of_a_logit(events, trials):
+    # Under a flat prior on the logit the chance is Beta(events, misses), whose logit has a known mean.
+    design, y = Regression(np.ones((trials, 1))), 1.0 * (np.arange(trials) < events)
+    found, exact = fit(design, y, Prior.of([flat(1)]), "binary"), digamma(events) - digamma(trials - events)
+    assert abs(posterior_mean(found, design, np.ones(trials))[0] - exact) < 0.25 * abs(found.mean[0] - exact)

@@ -1,0 +1,22 @@
+"""The step from a logistic model's posterior mode to its mean, which matters for rare results."""
+
+import numpy as np
+
+from adaptive.models.penalised import Design, expit
+from adaptive.models.posterior import Posterior
+
+_WORK = 4_000_000  # rows x probes
+
+
+def posterior_mean(posterior: Posterior, design: Design, weight: np.ndarray) -> np.ndarray:
+    """mode - C D' (w p (1 - p) (1 - 2 p) var(logit)) / 2, the next term of Laplace's expansion.
+
+    Each row's variance is estimated from a few fixed draws, whose noise averages out over the rows.
+    """
+    chance, variance = expit(design.linear(posterior.mean)), np.zeros(len(weight))
+    probes = posterior.covariance.noise(np.random.default_rng(0), int(np.clip(_WORK // (len(weight) + 1), 8, 300))).T
+    for probe in probes:
+        variance += design.linear(probe) ** 2 / len(probes)
+    # The expansion overshoots where a logit is hardly known; this damping agrees with it to first order.
+    third = weight * chance * (1 - chance) * (1 - 2 * chance) * variance / (1 + variance / 8)
+    return posterior.mean - posterior.covariance @ design.score(third) / 2
