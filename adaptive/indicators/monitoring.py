@@ -21,6 +21,8 @@ from adaptive.weighting.covariates import BLANK, Covariates, Grouping, grouping
 _LAMBDAS = {"0": 0.0, "1": 0.5, "inf": 1.0}  # and the phi of each
 _DRAWS = 600
 _GROUPS_LISTED = 8
+# Else one stray respondent among the unvisited, who are blank in every observed covariate, speaks for them all.
+_THINNEST = 0.2
 _INDICES = (
     *("rho", "rho_cv", "weak", "pabu", "pabu_lower", "pabu_upper", "paba", "paba_lower", "paba_upper"),
     *("fmi", "pattern_mixture", "probit"),
@@ -79,7 +81,7 @@ def monitor(snapshot: Snapshot, settings: Settings, *, rng: np.random.Generator)
         "groups": groups,
         "furthest_behind": behind[:_GROUPS_LISTED],
         "outcomes": outcomes,
-        "covariates": sample.roles(),
+        "covariates": sample.roles(settings.frame.observed),
     }
     return Monitoring(summary, (*notices, *wave_notices, *balance_notices, *outcome_notices), rates, balance, indices)
 
@@ -171,7 +173,9 @@ class _Sample:
                 failed.setdefault("there are no covariates" if len(y) else "there are no answers yet", []).append(name)
                 continue
             if (key := answered.tobytes()) not in patterns:
-                patterns[key] = Pattern.of(self.covariates, answered, self.weight, self.snapshot.subsampling)
+                patterns[key] = Pattern.of(
+                    self.covariates, answered, self.weight, self.snapshot.subsampling, thinnest=_THINNEST
+                )
             try:
                 indices[name] = pattern_mixture(patterns[key], y, rng=rng, draws=_DRAWS)
             except InputError as reason:
@@ -186,10 +190,17 @@ class _Sample:
             )
         return summaries, indices, notices
 
-    def roles(self) -> dict[str, dict[str, Any]]:
+    def roles(self, observed: tuple[str, ...]) -> dict[str, dict[str, Any]]:
         if not self.worked.any():
             return {}
-        response = associations(self.groupings, self.snapshot.responded.astype(float), self.worked)
+        responded = self.snapshot.responded.astype(float)
+        response = associations(self.groupings, responded, self.worked)
+        for name in self.groupings.keys() & set(observed):
+            # An unvisited case is blank because it has not responded, and not the other way round.
+            groups = self.groupings[name]
+            seen = np.flatnonzero((groups.code < len(groups.labels) - 1) & (self.worked > 0))
+            if len(seen):
+                response |= associations({name: groups.take(seen)}, responded[seen], self.worked[seen])
         by_outcome: dict[str, dict[str, Association]] = {}
         for name, values in self.snapshot.answers.items():
             if len(rows := np.flatnonzero(~np.isnan(values) & (self.worked > 0))):

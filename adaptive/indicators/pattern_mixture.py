@@ -41,10 +41,18 @@ class Pattern:
     gap_noise: tuple[float, float]  # what answerers and others add to the variance of a gap, per unit variance
 
     @classmethod
-    def of(cls, covariates: Covariates, answered: np.ndarray, weight: np.ndarray, subsampling: np.ndarray) -> Pattern:
+    def of(
+        cls,
+        covariates: Covariates,
+        answered: np.ndarray,
+        weight: np.ndarray,
+        subsampling: np.ndarray,
+        *,
+        thinnest: float = 0.0,
+    ) -> Pattern:
         worked = weight * subsampling
         rows = np.flatnonzero(answered)
-        matrix = covariates.matrix(weight, support=answered)
+        matrix = covariates.matrix(weight, support=answered, thinnest=thinnest)
         answerers, share, whole = matrix.take(rows), worked[rows] / worked[rows].sum(), weight / weight.sum()
         moments, sample_moments = answerers.gram(share), matrix.gram(whole)
         covariance, sample_covariance = (m - np.outer(m[0], m[0]) for m in (moments, sample_moments))

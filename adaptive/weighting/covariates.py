@@ -148,18 +148,22 @@ class Covariates:
         example[cell] = np.arange(size)
         return cls(cell, [factor.take(example) for factor in factors], np.array(numbers).reshape(len(numbers), size))
 
-    def matrix(self, weight: np.ndarray, *, support: np.ndarray | None = None, fewest: int = 1) -> ModelMatrix:
+    def matrix(
+        self, weight: np.ndarray, *, support: np.ndarray | None = None, fewest: int = 1, thinnest: float = 0.0
+    ) -> ModelMatrix:
         """Code each category as deviations from its `weight`ed average.
 
         A level with under `fewest` of the cases in `support` gets no column, so it counts as average. That is how
-        a model fitted to respondents treats a group that has none.
+        a model fitted to respondents treats a group that has none. So does a level with under ten of them, if
+        its support for its weight is under `thinnest` times the whole sample's.
         """
         by_cell = np.bincount(self.cell, weight)
         supported = np.bincount(self.cell, weight > 0 if support is None else support)
         blocks = [np.ones((len(by_cell), 1))]
         for factor in self.factors:
             size, count = factor.total(by_cell), factor.total(supported)
-            usable = np.flatnonzero((count >= fewest) & (size > 0))
+            thin = (count < 10) & (count * size.sum() < thinnest * size * count.sum())
+            usable = np.flatnonzero((count >= fewest) & (size > 0) & ~thin)
             kept = usable[np.argsort(-size[usable], kind="stable")[:MOST_LEVELS]]
             if len(kept) > 1:
                 coding = np.zeros((len(size), len(kept) - 1))

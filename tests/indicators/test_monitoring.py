@@ -98,3 +98,12 @@ def test_falling_behind_an_earlier_wave_is_noticed(data, ahead):
     response = summary["rates_in_earlier_waves"][0]["rates"]["response"]
     assert response["earlier"] == (past.status == Disposition.INTERVIEW).mean()
     assert (response["power"] < 0.05) == ("Response is behind that of 2024" in notices) == ahead
+
+
+def test_unvisited_cases_steer_neither_the_proxy_nor_the_roles(data):
+    data["door"] = np.where(data.index < 300, None, np.random.default_rng(6).choice(["red", "blue"], 3000))
+    data.loc[:299, "status"] = Disposition.UNTOUCHED
+    data.loc[0, ["status", "score"]] = Disposition.INTERVIEW, 25.0
+    summary, _ = monitored(data, covariates=["tenure", "age", "door"], observed=["door"])
+    assert summary["outcomes"]["score"]["pattern_mixture"]["0"]["mean"] == pytest.approx(10.5, abs=0.2)
+    assert summary["covariates"]["door"]["predicts"] in ("neither", "outcome")
