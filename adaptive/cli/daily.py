@@ -44,13 +44,10 @@ def _group(conditions: tuple[str, ...]) -> dict[str, list[str]] | None:
 
 def review_and_write(study: Study, as_of: date | str | None = None) -> Review:
     """Review, and write the morning's files."""
-    from adaptive.reports import write_review_page
-    from adaptive.store import outputs
+    from adaptive.reports import write_morning_files
 
     review = study.review(as_of)
-    outputs.write_csv(study.out / "actions.csv", review.actions)
-    write_review_page(study, review)
-    _refresh_lists(study)
+    write_morning_files(study, review)
     return review
 
 

@@ -13,6 +13,7 @@ from adaptive.dispositions import Disposition
 from adaptive.fieldwork import Snapshot
 from adaptive.fieldwork.attempts import Attempts, call_costs, day_number
 from adaptive.fieldwork.history import REACHED, Ledger
+from adaptive.fieldwork.treatments import Treated
 from adaptive.settings import Settings
 
 EVENING = 17  # the hour at which it begins
@@ -52,13 +53,17 @@ def progress(snapshot: Snapshot, settings: Settings, attempts: Attempts) -> Prog
     prices = np.array([mode.interview_cost for mode in settings.modes.values()])
     cost = running(called, call_costs(snapshot, settings))
     cost = cost + running(answered[attempts.case[credited]], prices[attempts.mode[credited]])
+    treated = Treated.of(snapshot, settings)
+    for since, given, treatment in zip(treated.since.T, treated.given.T, settings.treatments.values(), strict=True):
+        cost = cost + treatment.cost * running(since[given])
+        cost = cost + treatment.interview_cost * running(answered[given & snapshot.responded])
     totals = [running(answered[snapshot.responded]), running(called), cost]
     days = (first + np.arange(length + 1)).astype("datetime64[D]").tolist()
     return Progress(days, *totals) if last > first else Progress(days[:1], *(total[1:] for total in totals))
 
 
 def by_mode(snapshot: Snapshot, settings: Settings, attempts: Attempts) -> list[dict[str, Any]]:
-    """A row for each mode that has been used. The costs add up to the money spent."""
+    """A row for each mode that has been used. The costs add up to the money spent, but for any treatments."""
     size, won = len(settings.modes), attempts.outcome == Disposition.INTERVIEW
     made, reached, interviews, credited = (
         np.bincount(attempts.mode[rows], minlength=size)

@@ -8,6 +8,7 @@ _HOMES = {
     "explain": "explanation",
     "refresh_work_lists": "work_lists",
     "review_html": "morning",
+    "write_morning_files": "morning",
     "write_report": "report",
     "write_review_page": "morning",
     "write_work_lists": "work_lists",

@@ -92,6 +92,12 @@ class Briefing:
     def events(self) -> list[dict[str, Any]]:
         return self.study.history() if self.study else []
 
+    @cached_property
+    def proposals(self) -> pd.DataFrame:
+        """The review's, with `case` a position in the sample and not in the frame: -1 for a case in reserve."""
+        rows, reserve = self.review.proposals, self.review.snapshot.reserve
+        return rows.assign(case=pd.Index(reserve.in_sample).get_indexer(rows["case"])) if reserve else rows
+
     # Statistics that the review's summary does not hold
 
     @cached_property

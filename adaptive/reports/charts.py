@@ -55,12 +55,16 @@ def interviews(review: Source) -> Figure:
         then = effort.progress(wave.snapshot, wave.settings, Attempts.of(wave.snapshot, wave.settings))
         days = [day for k in range(len(then.days)) if (day := settings.start + timedelta(k)) <= close]
         marks.insert(0, Line("Earlier wave", days, then.interviews[: len(days)], "quiet", "dotted"))
+    middle = past.days[np.searchsorted(past.interviews, past.interviews[-1] / 2)]
+    halfway = past.interviews[-1] > 0 and f"Half of them had come by {brief.near(middle)}."
     expected = (
         f"About {whole(plan['interviews'])} are expected by {brief.near(settings.end)}; nine times in ten it will be "
         f"{span(plan['interviews_lower'], plan['interviews_upper'], whole)}."
     )
     said = sentences(
-        f"{counted(past.interviews[-1], 'interview is', 'interviews are')} in.", brief.over or expected, against
+        f"{counted(past.interviews[-1], 'interview is', 'interviews are')} in.",
+        halfway if brief.over else expected,
+        against,
     )
     return line_chart("Interviews against plan" if against else "Interviews", said, marks, from_zero=True)
 
@@ -73,7 +77,8 @@ def spending(review: Source) -> Figure:
     if settings.budget is not None:
         marks.insert(0, Line("Budget", [settings.start, settings.end + timedelta(1)], [settings.budget] * 2, "second"))
     said = sentences(
-        f"{money(brief.summary['spent'])} is spent" + (f", of {money(settings.budget)}." if settings.budget else "."),
+        f"{money(brief.summary['spent'])} has been spent since {brief.near(settings.start)}"
+        + (f", of a budget of {money(settings.budget)}." if settings.budget else "."),
         brief.over
         or f"If today's plan were followed to the end unchanged, the total would be about {money(plan['cost'])} "
         f"({span(plan['cost_lower'], plan['cost_upper'], money)}).",
@@ -281,7 +286,9 @@ def interviewers(review: Source, stage: str = "interview") -> Figure | None:
         rows = [rows[k] for k in sorted(furthest)]
     said = sentences(
         "After allowing for each interviewer's cases, with 95% intervals.",
-        f"{counted(apart, 'interval misses', 'intervals miss')} the team's rate." if apart else "None stands apart.",
+        f"{counted(apart, 'differs', 'differ')} clearly from the team."
+        if apart
+        else "Nobody differs clearly from the team.",
         many and f"Shown are the {_MOST_ROWS} of {whole(len(found['rows']))} who stand out most.",
     )
     names, *values = ([row[key] for row in rows] for key in ("interviewer", "adjusted", "lower", "upper"))

@@ -250,6 +250,13 @@ def _fieldwork(brief: Briefing) -> str:
         + listed((f"{row['mode']} {whole(row['interviews'])}" for row in brief.modes), 100)
         + ".",
         uncredited(brief),
+        snapshot.reserve
+        and snapshot.reserve.batches
+        and "Reserve cases that were not released count nowhere; the "
+        "released ones were weighted up for them within strata.",
+        settings.control
+        and f"A random {percent(settings.control.share, 0)} of cases got the usual protocol, as a control.",
+        settings.treatments and f"These treatments were assigned by lot: {listed(settings.treatments, 100)}.",
         *drawn or ["No subsample of nonrespondents was recorded."],
         stopped
         and f"{counted(stopped, 'case was', 'cases were')} stopped by a model's score, which is not a "

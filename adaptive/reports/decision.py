@@ -8,20 +8,29 @@ import numpy as np
 
 from adaptive.reports.briefing import Briefing
 from adaptive.reports.charts import callback_name
-from adaptive.reports.layout import Block, Bullets, Callout, Column, Command, Details, Facts, Row, Section, Table
+from adaptive.reports.layout import Block, Bullets, Callout, Column, Command, Details, Facts, Link, Row, Section, Table
 from adaptive.reports.layout.wording import (
+    capital,
     chance,
     counted,
+    day,
     listed,
     money,
     percent,
+    points,
     rough_percent,
+    sentences,
     signed,
     span,
     whole,
 )
 from adaptive.review.stakes import given_up, luck
 
+_CONTROL = {
+    "Gain": "A random group that gets the usual protocol shows what adapting has bought.",
+    "Cost": "No extra money. These cases forgo whatever the plan gains.",
+    "How sure": "The comparison is fair by design, but a small group shows only large differences.",
+}
 _SLIGHT = 0.005  # a relative gain that is not worth a figure
 _WORTH_SUBSAMPLING = 0.02  # saved
 
@@ -31,32 +40,30 @@ def decision(brief: Briefing, form: Block = None) -> Callout:
     if brief.over:
         said = "The closing report holds the analysis of nonresponse bias and the methods."
         return Callout("Nothing is left to decide", [said, Command(brief.command("report"))])
-    asked = proposed(brief)
-    approval = brief.stored.approval if brief.stored else "none"
+    asked, approval = proposed(brief), brief.stored.approval if brief.stored else "none"
+    notices = len(brief.review.notices)
+    read = notices and Link(f"Read the {counted(notices, 'notice').removeprefix('1 ')}", "#data", "before you act.")
     if not asked:
-        said = "The review proposes no subsample and no new stop, so today's list can go out as it is."
-        return Callout(
-            "Nothing needs your approval today",
-            [said, Command(brief.command("lists")), approval == "none" and form],
-            "good",
-        )
-    what = listed(asked)
-    parts = (
-        list(asked.values()) if len(asked) == 1 else [Section(f"To {name}", [facts]) for name, facts in asked.items()]
-    )
+        said = "The review proposes no subsample and no new stop, so today's lists can go out as they are."
+        blocks = [said, Command(brief.command("lists")), approval == "none" and form, read]
+        return Callout("Nothing needs your approval today", blocks, "good")
+    parts: list[Block] = list(asked.values())
+    if len(asked) > 1:
+        parts = [Section(capital(name), [facts]) for name, facts in asked.items()]
+    what = listed(asked) if len(asked) < 3 else f"{len(asked)} changes"
     if approval == "all":
-        return Callout(f"Approved: {what}", [*parts, "To take it back:", Command(brief.command("undo"))], "good")
-    said = (
-        "Part of this is approved. To approve the rest:"
-        if approval == "part"
-        else "Nothing changes for these cases until you approve:"
+        return Callout(f"Approved: {what}", [*parts, Command(brief.command("undo"), "To take it back:")], "good")
+    said = "Part of this is approved. To approve the rest:" if approval == "part" else "Nothing changes until you run"
+    partly = len(asked) > 1 and not form and "To approve a part, add --only with subsample, stop, release or treatment."
+    how = form or Command(brief.command("approve"), said)
+    return Callout(
+        f"Your decision: {what}?" if len(asked) < 3 else f"Your decision: make {what}?", [*parts, how, partly, read]
     )
-    return Callout(f"Your decision: {what}?", [*parts, said, form or Command(brief.command("approve"))])
 
 
 def proposed(brief: Briefing) -> dict[str, Facts]:
     """By what is proposed, in words."""
-    rows = brief.review.proposals
+    rows = brief.proposals
     kind, chosen, case = rows["kind"].to_numpy(object), rows["chosen"].to_numpy(), rows["case"].to_numpy()
     asked = {}
     if len(dropped := case[(kind == "draw") & ~chosen]):
@@ -68,7 +75,40 @@ def proposed(brief: Briefing) -> dict[str, Facts]:
         asked[f"stop work on {counted(len(stopped), 'case')}"] = _giving_up(brief, stopped, why)
     if len(resumed := case[kind == "resume"]):
         asked[f"take up {counted(len(resumed), 'stopped case')} again"] = _taking_on(brief, resumed)
+    if (kind == "release").any():
+        asked[f"release {counted((kind == 'release').sum(), 'reserve case')}"] = _releasing(brief.summary["reserve"])
+    for name, found in brief.summary["treatments"].items():
+        if ((kind == "treatment") & (rows["detail"] == name)).any():
+            asked[f"give {name} to {counted(found['proposed'], 'case')}"] = _treating(brief, name, found)
+    if (kind == "control").any():
+        asked[f"fix a control group of {counted((chosen & (kind == 'control')).sum(), 'case')}"] = Facts(_CONTROL)
     return asked
+
+
+def _releasing(found: dict[str, Any]) -> Facts:
+    return Facts(
+        {
+            "Gain": f"About {counted(found['interviews'], 'interview')}, because "
+            f"{found['message'].rpartition('): ')[2]}",
+            "Cost": f"About {money(found['cost'])}. Once the cases have been worked, it cannot be taken back.",
+            "How sure": "It takes a reserve case to yield and cost what the average released one will. "
+            f"The last day to decide is {day(found['latest'])}.",
+        }
+    )
+
+
+def _treating(brief: Briefing, name: str, found: dict[str, Any]) -> Facts:
+    treatment, effect, known = brief.review.settings.treatments[name], found["effect"], found["status"] != "trial"
+    promised = treatment.interview_cost and f"Each of their interviews costs {money(treatment.interview_cost)} more."
+    gain = f"So far it has changed response by {signed(points)(effect['estimate'])}."
+    sure = f"The 95% interval is {span(effect['lower'], effect['upper'], signed(points))}."
+    return Facts(
+        {
+            "Gain": gain if known else "A trial by lot, which shows whether it pays before more is spent on it.",
+            "Cost": sentences(f"{money(found['proposed'] * treatment.cost)} now.", promised),
+            "How sure": sure if known else found["message"],
+        }
+    )
 
 
 def _giving_up(brief: Briefing, cases: np.ndarray, why: str) -> Facts:
@@ -109,7 +149,7 @@ def advice(brief: Briefing) -> list[Block]:
     moved = brief.summary["reallocation"] or {}
     tables = [_moves(name, moved.get(f"by_{name}", ())) for name in ("mode", "stratum", "interviewer")]
     return [
-        Row([_plan(brief), _stopping(brief), _phase(brief), _subsampling(brief)]),
+        Row([_plan(brief), _stopping(brief), _phase(brief), _subsampling(brief), _reserve(brief)]),
         Details("Where the plan moves effort", [Bullets(moved.get("moves", ())), *tables]),
     ]
 
@@ -190,6 +230,11 @@ def _subsampling(brief: Briefing) -> Section | None:
         "How sure": f"The chance that it pays is {chance(found['probability'])}.",
     }
     return Section("By design, subsample the late attempts", [Facts(facts)])
+
+
+def _reserve(brief: Briefing) -> Section | None:
+    found = brief.summary["reserve"]
+    return Section("Reserve sample", [found["message"]]) if found and found["advice"] != "release" else None
 
 
 def _moves(name: str, rows: list[dict[str, Any]]) -> Table:

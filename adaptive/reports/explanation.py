@@ -13,10 +13,12 @@ from adaptive.dispositions import NAMES
 from adaptive.errors import InputError
 from adaptive.fieldwork.attempts import day_number
 from adaptive.models.predictors import CONTACT, INTERVIEW
+from adaptive.reports.briefing import Briefing
 from adaptive.reports.fieldwork import standing_name
 from adaptive.reports.layout.wording import capital, counted, day, money, rough_percent, sentences, whole
 from adaptive.reports.work_lists import rows_of
 from adaptive.review import Review
+from adaptive.review.plain import plain
 from adaptive.weighting.covariates import grouping
 
 if TYPE_CHECKING:
@@ -46,6 +48,9 @@ def explain(study: Study, case_id: str) -> Explanation:
     stored, review, case_id = study.stored_review(), study.recall(), str(case_id).strip()
     found = np.flatnonzero(review.snapshot.records.cases["case_id"] == case_id)
     if not len(found):
+        if (review.snapshot.frame_ids == case_id).any():
+            said = "No action: it is reserve sample that has not been released."
+            return Explanation(case_id, review.as_of, "reserve", None, said, {})
         raise InputError(f"The latest review has no case {case_id!r}. Ids must match the frame's exactly.")
     case, status = int(found[0]), NAMES[review.snapshot.status[found[0]]]
     advised, current = (_row(table, case_id) for table in (stored.actions, study.current_actions(stored)))
@@ -58,7 +63,9 @@ def explain(study: Study, case_id: str) -> Explanation:
     }
     finished = f"No action: work on it is over ({standing_name(status).lower()})."
     headline = _action(advised) if advised else finished
-    return Explanation(case_id, review.as_of, status, advised, headline, {k: said for k, said in facts.items() if said})
+    return Explanation(
+        case_id, review.as_of, status, plain(advised), headline, {k: said for k, said in facts.items() if said}
+    )
 
 
 def _row(actions: pd.DataFrame, case_id: str) -> dict[str, Any] | None:
@@ -144,7 +151,7 @@ def _groups(review: Review, case: int) -> list[str]:
 
 def _decisions(review: Review, case: int) -> list[str]:
     lines = []
-    for state, table in {"Decided": review.snapshot.decisions, "Proposed": review.proposals}.items():
+    for state, table in {"Decided": review.snapshot.decisions, "Proposed": Briefing(review).proposals}.items():
         for row in rows_of(table[table["case"] == case]):
             what = " ".join(filter(None, [row["kind"], row["detail"]]))
             if row["probability"] is not None:

@@ -9,7 +9,7 @@ import numpy as np
 from adaptive.indicators.effort import days_silent
 from adaptive.reports import charts
 from adaptive.reports.briefing import Briefing
-from adaptive.reports.layout import Block, Bullets, Callout, Column, Details, Row, Section, Table, Tile, Tiles
+from adaptive.reports.layout import Bullets, Callout, Column, Details, Row, Section, Table, Tile, Tiles
 from adaptive.reports.layout.wording import counted, day, fixed, listed, money, percent, rough_percent, sentences, whole
 from adaptive.review.accounting import accounting, left_to_do
 
@@ -30,8 +30,8 @@ _STANDINGS = {
     "unknown": "Tried, result not known",
     "untouched": "Not tried yet",
     "dropped": "Left out of a random subsample",
-    "stopped": "Stopped by an approved decision",
-    "reserve": "Not released",
+    "stopped": "Stopped by your decision",
+    "barred": "Must not be contacted",
 }
 _RATES = {
     "rr1": ("Response (RR1)", "Interviews, of all cases not known to be ineligible"),
@@ -72,7 +72,7 @@ def trust(brief: Briefing) -> Section:
         f"The latest call is from {day(calls['day'].max().date())}." if len(calls) else "There are no calls yet.",
         "Some things in the records need a look:" if any(doubts) else "The checks found nothing amiss in the records.",
     )
-    cautions = others and Section("Cautions about the results", [Bullets(others)])
+    cautions = others and Section("Also worth knowing", [Bullets(others)])
     return Section("Can I trust it?", [cutoff, Bullets(doubts), cautions], "Data")
 
 
@@ -111,6 +111,9 @@ def sample(brief: Briefing) -> Section:
     said += (
         f"{counted(counts['open'], 'is', 'are')} {'unresolved' if brief.over else 'open'}. Each case is counted once."
     )
+    if (reserve := brief.review.snapshot.reserve) and reserve.batches:
+        waiting, batches = sum(map(len, reserve.batches.values())), counted(len(reserve.batches), "batch", "batches")
+        said += f" Another {whole(waiting)}, in {batches}, are in reserve and count nowhere until they are released."
     return Section("Where the sample stands", [said, Row(tables)], "Sample")
 
 
@@ -183,24 +186,23 @@ def uncredited(brief: Briefing) -> str:
 
 
 def what_is_left(brief: Briefing) -> Section:
-    left, blocks = left_to_do(brief.review), list[Block]()
+    left, rules = left_to_do(brief.review), brief.summary["rules"]
     if brief.over or not left["open"]:
-        blocks.append("Nothing: fieldwork is over." if brief.over else "Nothing: every case is finished.")
-    else:
-        blocks.append(
-            f"The plan has further attempts for {whole(left['planned'])} of the {counted(left['open'], 'open case')}."
-            + " The others are held in case money is left, or get no more work." * (left["planned"] < left["open"])
-        )
-        tiles = [
-            Tile("Interviews to come", whole(left["interviews"]), f"from about {counted(left['attempts'], 'attempt')}"),
-            Tile(
-                "Money to go",
-                money(left["cost"]),
-                f"{money(left['cost'] / max(left['interviews'], 1e-9))} an interview" * bool(left["planned"]),
-            ),
-            Tile("Owed an attempt", whole(left["owed"]), "booked, or under the minimum"),
-            Tile("No attempts left", whole(left["exhausted"]), "at the limit in every mode"),
-            left["past_cap"] and Tile("Past the limit", whole(left["past_cap"]), "tried more often than allowed"),
-        ]
-        blocks += [Tiles(tiles), charts.ahead(brief)]
-    return Section("What is left", blocks, "What is left")
+        return Section("What is left", [f"Nothing: {'fieldwork is over' if brief.over else 'every case is finished'}."])
+    said = sentences(
+        f"The plan has further attempts for {whole(left['planned'])} of the {counted(left['open'], 'open case')}.",
+        left["planned"] < left["open"] and "The others are held in case money is left, or get no more work.",
+    )
+    price = f"{money(left['cost'] / left['interviews'])} an interview" if left["interviews"] else ""
+    notes = {
+        "short_of_minimum": ("Short of the minimum", "owed more attempts"),
+        "at_cap": ("No attempts left", "at the limit in every mode"),
+        "past_cap": ("Past the limit", "tried more often than allowed"),
+    }
+    tiles = [
+        Tile("Interviews to come", whole(left["interviews"]), f"from about {counted(left['attempts'], 'attempt')}"),
+        Tile("Money to go", money(left["cost"]), price),
+        Tile("Appointments", whole(rules["appointments"]), f"{whole(rules['appointments_today'])} of them today"),
+        *(Tile(label, whole(rules[key]), note) for key, (label, note) in notes.items() if rules[key]),
+    ]
+    return Section("What is left", [said, Tiles(tiles), charts.ahead(brief)])

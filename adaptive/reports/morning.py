@@ -10,18 +10,27 @@ from markupsafe import Markup
 from adaptive.reports import charts, fieldwork, headlines, quality
 from adaptive.reports.briefing import Briefing
 from adaptive.reports.decision import advice, decision
+from adaptive.reports.experiments import experiments
 from adaptive.reports.layout import Column, Command, Details, Page, Section, Table
 from adaptive.reports.layout.wording import capital, counted, day, listed, percent, rough_percent, sentences, whole
 from adaptive.reports.trail import interventions
-from adaptive.reports.work_lists import WorkLists, rows_of
+from adaptive.reports.work_lists import WorkLists, instructions, refresh_work_lists, rows_of
 from adaptive.review import Review
 from adaptive.review.follow_through import follow_through
+from adaptive.store.outputs import write_csv
 
 if TYPE_CHECKING:
     from adaptive.study import Study
 
 _DOING = {"attempt": "to attempt", "hold": "to hold for another day", "stop": "to leave alone"}
 _LISTED = 300  # cases on the page
+
+
+def write_morning_files(study: Study, review: Review) -> None:
+    """Write out/actions.csv and out/review.html, and bring any work lists up to date."""
+    write_csv(study.out / "actions.csv", review.actions)
+    write_review_page(study, review)
+    refresh_work_lists(study)
 
 
 def write_review_page(study: Study, review: Review) -> Path:
@@ -46,7 +55,7 @@ def morning_page(brief: Briefing, form: Markup | None = None) -> Page:
         charts.at_a_glance(brief),
         fieldwork.trust(brief),
         fieldwork.sample(brief),
-        Section("Progress against plan", progress, "Progress"),
+        Section("Progress against plan", [*progress, experiments(brief)], "Progress"),
         fieldwork.effort(brief),
         fieldwork.what_is_left(brief),
         quality.balance(brief),
@@ -62,41 +71,42 @@ def _today(brief: Briefing) -> Section:
     actions, counts = brief.review.actions, brief.summary["actions"]
     if brief.over or not len(actions):
         return Section("Today's work", ["Nothing is planned."], "Today")
-    lists = WorkLists(actions, brief.previous_actions, brief.review.settings)
-    tally = actions.groupby(["action", "reason"], observed=True).size().rename("cases").reset_index()
-    reasons = rows_of(tally.sort_values(["action", "cases"], ascending=[True, False]))
-    columns = [Column("rank", "Rank", whole), Column("case_id", "Case"), Column("list", "List"), Column("mode", "Mode")]
-    columns += [Column("window", "When"), Column("chance_today", "Chance", rough_percent), Column("change", "Change")]
-    first = f"The first {_LISTED} cases to attempt" if len(lists.today) > _LISTED else "The cases to attempt"
-    cases = Table(
-        "Cases to attempt",
-        [*columns, Column("reason", "Why")],
-        rows_of(lists.today[:_LISTED]),
-        "Chance is that of an interview today. actions.csv, beside this page, has every open case.",
+    doing = listed(f"{whole(counts[action])} {words}" for action, words in _DOING.items() if counts[action])
+    said = sentences(
+        f"{counted(len(actions), 'case is', 'cases are')} open: {doing}.",
+        len(brief.review.proposals) and "This takes the review's proposals as approved.",
     )
-    blocks = [
-        f"{counted(len(actions), 'case is', 'cases are')} open: "
-        + listed(f"{whole(counts[action])} {words}" for action, words in _DOING.items() if counts[action])
-        + "."
-        + " This takes the review's proposals as approved." * bool(len(brief.review.proposals)),
-        Table(
-            "Actions and their reasons",
-            [Column("action", "Action"), Column("cases", "Cases", whole), Column("reason", "Why")],
-            reasons,
-        ),
-        *advice(brief),
-        Section(
-            "Who does what",
-            [
-                lists.overview(),
-                Details(first, [cases]),
-                "To print each interviewer's list, or to see why a case has its action:",
-                Command(brief.command("lists")),
-                Command(brief.command("explain", "CASE")),
-            ],
-        ),
-    ]
+    tally = actions.groupby(["action", "reason"], observed=True).size().rename("cases").reset_index()
+    rows = rows_of(tally.sort_values(["action", "cases"], ascending=[True, False]))
+    columns = [Column("action", "Action"), Column("cases", "Cases", whole), Column("reason", "Why")]
+    blocks = [said, Table("Actions and their reasons", columns, rows), *advice(brief), _who(brief)]
     return Section("Today's work", blocks, "Today")
+
+
+def _who(brief: Briefing) -> Section:
+    lists = WorkLists(brief.review.actions, brief.previous_actions, brief.review.settings)
+    columns = [Column("rank", "Rank", whole), Column("case_id", "Case"), Column("list", "List"), *instructions()]
+    note = "Chance is that of an interview today. actions.csv, beside this page, has every open case."
+    cases = Table("Cases to attempt", columns, rows_of(lists.today[:_LISTED]), note)
+    staff = [
+        Column("interviewer", "Interviewer"),
+        Column("cases", "Open cases", whole),
+        Column("attempts", "Attempts today", whole),
+        Column("appointments", "Appointments", whole),
+        Column("load", "Day filled", rough_percent),
+        Column("left_over", "No time for", whole),
+    ]
+    team = brief.summary["team"] or []
+    left_over = sum(row["left_over"] for row in team)
+    blocks = [
+        left_over and f"The team has no time today for {counted(left_over, 'case')} that would be worth an attempt.",
+        lists.overview(),
+        Details("How full each interviewer's day is", [Table("The team's day", staff, team)]),
+        Details(f"The first {_LISTED} cases" if len(lists.today) > _LISTED else "The cases", [cases]),
+        Command(brief.command("lists"), "To print each interviewer's list:"),
+        Command(brief.command("explain", "CASE"), "To see why a case has its action:"),
+    ]
+    return Section("Who does what", blocks)
 
 
 def _yesterday(brief: Briefing) -> Section:

@@ -17,6 +17,7 @@ from adaptive.reports.layout.wording import (
     number,
     percent,
     points,
+    rough_percent,
     sentences,
     signed,
     span,
@@ -166,7 +167,21 @@ def earlier_waves(brief: Briefing) -> list[Block]:
         Column("earlier_final", "Then, at the end", percent),
         Column("verdict", "This wave is"),
     ]
-    return [Table("Beside the earlier wave", columns, rows, "Waves are compared after as many days of fieldwork.")]
+    return [
+        Table("Beside the earlier wave", columns, rows, "Waves are compared after as many days of fieldwork."),
+        Details("How much earlier knowledge counts", [_borrowing(brief)]),
+    ]
+
+
+def _borrowing(brief: Briefing) -> Table:
+    rows = [
+        row | {"how": "Learned from the data" if row["learned"] else "Set in study.toml"}
+        for row in brief.summary.get("borrowing") or ()
+    ]
+    columns = [Column("source", "Source"), Column("model", "Model"), Column("part", "Part")]
+    columns += [Column("power", "Counts for", rough_percent), Column("how", "Weight")]
+    note = "100% is as much as this wave's own records. A source that disagrees with them fades out."
+    return Table("Weight of earlier knowledge", columns, rows, note)
 
 
 def _against(rate: dict[str, float]) -> str:

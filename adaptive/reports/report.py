@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from adaptive.reports import charts, closing, fieldwork, headlines, quality
 from adaptive.reports.briefing import Briefing
 from adaptive.reports.decision import advice, proposed
+from adaptive.reports.experiments import experiments
 from adaptive.reports.layout import Block, Column, Details, Page, Row, Section, Table
 from adaptive.reports.layout.wording import capital, counted, day, listed, money, percent, sentences, span, whole
 from adaptive.reports.trail import interventions, without_ids
@@ -53,6 +54,7 @@ def report_page(brief: Briefing, *, final: bool) -> Page:
         quality.estimates(brief),
         _areas(brief),
         _interviewers(brief),
+        experiments(brief),
         _log(brief),
         final and closing.bias_analysis(brief),
         final and closing.methods(brief),
@@ -142,11 +144,9 @@ def _interviewers(brief: Briefing) -> Section | None:
         return None
     names = {"contact": ("Contact", "Attempts"), "interview": ("Cooperation", "Contacts")}
     blocks: list[Block] = [
-        "A raw rate mostly reflects the cases, modes and times that an interviewer was given. These rates "
-        "allow for all "
-        "three, and are pulled towards the team's where the evidence is thin. They are not a ranking: only an interval "
-        "that misses the team's rate says anything, and where one interviewer alone works an area, the two cannot be "
-        "told apart."
+        "A raw rate also reflects the cases, modes and times that an interviewer was given. These rates allow for all "
+        "three, and are pulled towards the team's where the evidence is thin. They are not a ranking. Someone is named "
+        "only if the gap is too large for luck in a team of this size, and even then it may lie with their area."
     ]
     tables = []
     for stage, found in compared.items():
@@ -176,7 +176,7 @@ def _interviewers(brief: Briefing) -> Section | None:
 
 
 def _log(brief: Briefing) -> Section:
-    ids = brief.review.snapshot.records.cases["case_id"]
+    ids = brief.review.snapshot.frame_ids
     rows = [
         row | {key: without_ids(row[key], ids) for key in ("where", "why")[: 1 + row["typed"]] if row[key]}
         for row in interventions(brief)

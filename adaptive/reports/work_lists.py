@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -24,16 +25,29 @@ FOLDER = "work_lists"
 _PAGE_ROWS = 5000  # which keeps a page under 3 MB
 _REMOVED = "off the list"
 _SINCE = {"new": "New", "changed": "New mode, time or owner", "removed": "Taken off"}
-_COLUMNS = [
-    Column("order", "Order", whole),
-    Column("case_id", "Case"),
-    Column("mode", "Mode"),
-    Column("window", "When"),
-    Column("attempts_made", "Tried", whole),
-    Column("chance_today", "Chance", rough_percent),
-    Column("change", "Change"),
-    Column("reason", "Why"),
-]
+
+
+def instructions() -> list[Column]:
+    """A table shows only those that the study uses."""
+    return [
+        Column("mode", "Mode"),
+        Column("window", "When"),
+        Column("appointment", "Appointment", _clock),
+        Column("not_before", "From", _clock),
+        Column("not_after", "Until", _clock),
+        Column("attempts_today", "Up to", whole),
+        Column("contact_point", "Use"),
+        Column("treatment", "Give"),
+        Column("close_mode", "Close"),
+        Column("attempts_made", "Tried", whole),
+        Column("chance_today", "Chance", rough_percent),
+        Column("change", "Change"),
+        Column("reason", "Why"),
+    ]
+
+
+def _clock(time: datetime | None) -> str:
+    return f"{time:%H:%M}" if time else ""
 
 
 @dataclass(frozen=True)
@@ -68,7 +82,7 @@ class WorkLists:
         left = now.assign(
             list=was, change=_REMOVED, reason=reason, action=now["action"].astype("str").mask(moved, "hold")
         )
-        return left[gone | moved].assign(mode=None, window=None, chance_today=np.nan)
+        return left.loc[gone | moved, ["list", "action", "case_id", "change", "reason"]]
 
     def overview(self) -> Table:
         today = self.today
@@ -108,7 +122,10 @@ def _tenths(value: float) -> str:
 
 
 def rows_of(table: pd.DataFrame) -> list[dict[str, Any]]:
-    return table.astype(object).where(table.notna(), None).to_dict("records")  # type: ignore[return-value]
+    """With None for a blank."""
+    columns = [np.where(values.isna(), None, values.to_numpy(object)).tolist() for _, values in table.items()]
+    names = [str(name) for name in table.columns]
+    return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
 def write_work_lists(study: Study) -> Path:
@@ -121,19 +138,10 @@ def write_work_lists(study: Study) -> Path:
     )
     lists = WorkLists(study.current_actions(stored), previous and study.current_actions(previous), study.settings)
     today = lists.today.assign(order=lists.today.groupby("list", observed=True).cumcount() + 1)
-    keys = ["list", "action", *(str(column.key) for column in _COLUMNS)]
-    everything = pd.concat([today[keys], lists.removed.reindex(columns=keys)], ignore_index=True)
-    everything = everything.astype(
-        {
-            "order": "Int64",
-            "list": "str",
-            "mode": "str",
-            "window": "str",
-            "change": "str",
-            "reason": "str",
-            "action": "str",
-        }
-    )
+    keys = ["list", "action", "order", "case_id", *(column.key for column in instructions() if column.key in today)]
+    kinds = dict.fromkeys(("list", "action", "change", "reason"), "str")
+    everything = pd.concat([today[keys].astype(kinds), lists.removed.astype(kinds)], ignore_index=True)[keys]
+    everything = everything.astype({key: "Int64" for key in keys if today[key].dtype.kind == "i"})
     everything.insert(0, "day", stored.as_of.isoformat())
 
     def page(blocks: list[Block], opening: list[str]) -> Page:
@@ -166,14 +174,20 @@ def refresh_work_lists(study: Study) -> None:
 
 
 def _sheet(name: str, rows: pd.DataFrame, when: str) -> Section:
-    listed = rows_of(rows[:_PAGE_ROWS])
+    listed, first = rows_of(rows[:_PAGE_ROWS]), [Column("order", "Order", whole), Column("case_id", "Case")]
     work = [row for row in listed if row["change"] != _REMOVED]
     note = sentences(
         "Chance is that of an interview today.", len(rows) > _PAGE_ROWS and "The CSV file has the whole list."
     )
     removed = [row for row in listed if row["change"] == _REMOVED]
     blocks = [
-        Table(f"To attempt on {when}: {counted(len(work), 'case')}", _COLUMNS, work, note, most=_PAGE_ROWS),
+        Table(
+            f"To attempt on {when}: {counted(len(work), 'case')}",
+            [*first, *instructions()],
+            work,
+            note,
+            most=_PAGE_ROWS,
+        ),
         Table(
             "Taken off this list: do not attempt",
             [Column("case_id", "Case"), Column("reason", "Why")],

@@ -5,12 +5,13 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit, logit, ndtr
 
 from adaptive.models.hazard import Hazard
 from adaptive.models.predictors import CONTACT, INTERVIEW
 
 _Z95 = 1.96
+_FALSE_ALARMS = 0.05  # the share to expect among those said to differ
 
 
 def compare_interviewers(hazard: Hazard) -> dict[str, dict[str, Any]]:
@@ -30,6 +31,7 @@ def compare_interviewers(hazard: Hazard) -> dict[str, dict[str, Any]]:
         effect, sd = (data.design.split(each)[2 + place] for each in (posterior.mean, posterior.sd))
         team = events.sum() / trials.sum()
         adjusted, lower, upper = expit(logit(team) + effect + np.outer([0, -_Z95, _Z95], sd))
+        clear = _discoveries(2 * ndtr(-np.abs(effect) / sd))
         rows = [
             {
                 "interviewer": names[k],
@@ -38,9 +40,16 @@ def compare_interviewers(hazard: Hazard) -> dict[str, dict[str, Any]]:
                 "adjusted": adjusted[k],
                 "lower": lower[k],
                 "upper": upper[k],
-                "differs": "above" if lower[k] > team else "below" if upper[k] < team else None,
+                "differs": ("above" if effect[k] > 0 else "below") if clear[k] else None,
             }
             for k in np.flatnonzero(trials)
         ]
         compared[stage.name] = {"team": float(team), "rows": rows}
     return compared
+
+
+def _discoveries(tail: np.ndarray) -> np.ndarray:
+    """Benjamini and Hochberg's rule. In a large team, some intervals miss the average by luck alone."""
+    ordered = np.sort(tail)
+    passing = ordered[ordered <= _FALSE_ALARMS * np.arange(1, len(tail) + 1) / len(tail)]
+    return tail <= passing.max(initial=-1)

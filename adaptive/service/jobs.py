@@ -19,7 +19,6 @@ from markupsafe import Markup
 from adaptive import reports
 from adaptive.dispositions import NAMES
 from adaptive.service.day_list import DayList
-from adaptive.store import outputs
 from adaptive.study import Decision, Study
 
 FORM_SLOT = "<!-- approval -->"
@@ -53,9 +52,7 @@ def review(folder: Path, as_of: date) -> int:
     with Study.open(folder) as study:
         made = study.review(as_of)
         number = study.stored_review().number
-        outputs.write_csv(study.out / "actions.csv", made.actions)
-        reports.write_review_page(study, made)
-        reports.refresh_work_lists(study)
+        reports.write_morning_files(study, made)
         return number
 
 

@@ -38,8 +38,8 @@ class Column:
             shown = wording.span(value, row.get(self.key[1]), show)
         else:
             value = row.get(self.key)
-            shown = show(value)
-        return shown, "" if wording.missing(value) else value if isinstance(value, int | str) else f"{value:.8g}"
+            shown = "" if value is None and not self.numeric else show(value)
+        return shown, "" if wording.missing(value) else f"{value:.8g}" if isinstance(value, float) else value
 
 
 @dataclass(frozen=True)
@@ -103,6 +103,7 @@ class Facts:
 @dataclass(frozen=True)
 class Command:
     line: str
+    lead: str = ""  # words before it
 
 
 @dataclass(frozen=True)

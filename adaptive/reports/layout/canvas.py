@@ -89,8 +89,8 @@ def clipped(label: str, most: int) -> str:
 
 def ticks(low: float, high: float, about: int = 4) -> np.ndarray:
     """Round values that span a range."""
-    if high - low <= 1e-9 * max(abs(low), abs(high)):
-        low, high = (low - abs(low) / 10, high + abs(high) / 10) if low else (0.0, 1.0)
+    if high - low <= 1e-6 * max(abs(low), abs(high), 0.01):
+        low, high = (low - abs(low) / 10, high + abs(high) / 10) if abs(low) > 1e-6 else (0.0, 1.0)
     rough = (high - low) / about
     steps = 10 ** np.floor(np.log10(rough)) * np.array([1, 2, 5, 10])
     step = steps[np.argmax(steps >= 0.75 * rough)]

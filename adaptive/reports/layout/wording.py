@@ -6,12 +6,14 @@ from datetime import date
 from functools import wraps
 from typing import Any
 
+import numpy as np
+
 Format = Callable[[Any], str]
 DASH = "\N{EN DASH}"
 
 
 def missing(value: Any) -> bool:
-    return value is None or (not isinstance(value, str | date) and not math.isfinite(value))
+    return value is None or (isinstance(value, (float, np.floating)) and not math.isfinite(value))
 
 
 def _or_dash(show: Callable[..., str]) -> Callable[..., str]:

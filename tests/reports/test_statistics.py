@@ -1,0 +1,190 @@
+"""The descriptive figures behind the pages, each reached a second way."""
+
+from dataclasses import replace
+from datetime import date, timedelta
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+import adaptive
+from adaptive.dispositions import Disposition
+from adaptive.fieldwork import Snapshot
+from adaptive.indicators.composition import composition
+from adaptive.indicators.trend import trends
+from adaptive.records import CALL_COLUMNS, table
+from adaptive.reports.briefing import Briefing
+from adaptive.review import decide, fit_models
+from adaptive.review.accounting import accounting
+from adaptive.review.follow_through import changes, follow_through
+from adaptive.review.interviewers import compare_interviewers
+from adaptive.review.stakes import frontier, luck
+from adaptive.simulation import simulated_study
+
+
+def test_progress_equals_what_each_morning_knew(simulated, review):
+    past = Briefing(review).progress
+    for place in (0, 5, 17, -1):
+        then = simulated.snapshot(past.days[place])
+        assert past.interviews[place] == then.responded.sum()
+        assert past.attempts[place] == len(then.records.calls)
+    assert past.cost[-1] == pytest.approx(review.summary["spent"])
+
+
+def test_modes_and_callbacks_add_up(review):
+    brief = Briefing(review)
+    for rows in (brief.modes, brief.callbacks):
+        assert sum(row["cost"] for row in rows) == pytest.approx(review.summary["spent"])
+        assert sum(row["interviews"] for row in rows) == review.summary["counts"]["respondents"]
+
+
+def test_yield_by_callback_agrees_with_a_group_by(review):
+    phone = review.snapshot.records.calls.query("mode == 1")
+    expected = phone.groupby(phone.groupby("case").cumcount()).size()
+    assert [row["attempts"] for row in Briefing(review).callbacks if row["mode"] == "phone"] == expected.tolist()
+
+
+def test_calling_times_agree_with_pandas(review):
+    calls, times = review.snapshot.records.calls, Briefing(review).times
+    calls = calls.assign(booked=calls.groupby("case")["result"].shift() == Disposition.APPOINTMENT).query("mode > 0")
+    clock = calls["time"].dt
+    assert times.weekend_share == pytest.approx((clock.day_of_week >= 5).mean())
+    assert times.evening_share == pytest.approx(((clock.day_of_week < 5) & (clock.hour >= 17)).mean())
+    shifts = calls.groupby(["interviewer", "day"], observed=True)["time"]
+    assert times.hours == pytest.approx((shifts.max() - shifts.min()).sum() / pd.Timedelta(hours=1))
+    tuesday = calls[(clock.day_of_week == 1) & clock.hour.isin([18, 19]) & ~calls["booked"]]
+    missed = tuesday["result"].isin([Disposition.NONCONTACT, Disposition.INELIGIBLE])
+    assert times.contact_rate[1, 5] == pytest.approx(1 - missed.mean())
+
+
+def test_accounting_counts_each_case_once(review):
+    found = accounting(review)
+    assert sum(found["final"].values()) + sum(found["open"].values()) == 600
+    assert sum(found["open"].values()) == len(review.actions)
+
+
+def test_a_past_point_of_the_trend_is_the_bias_analysis_of_that_day():
+    study = simulated_study(4000, days=21, modes=("phone",), seed=5)
+    snapshot = study.snapshot()
+    trend = trends(snapshot, ["income"])["income"]
+    place = len(trend.days) // 2
+    data = snapshot.records.covariates.assign(y=study.snapshot(trend.days[place]).answers["income"], w=snapshot.weight)
+    data = data[snapshot.status != Disposition.INELIGIBLE]
+    then = adaptive.bias_indices(data, outcome="y", covariates=list(snapshot.records.covariates), weight="w")
+    assert trend.answers[place] == data["y"].count()
+    assert trend.unweighted[place] == pytest.approx(data["y"].mean())
+    assert trend.respondent_mean[place] == pytest.approx(then.respondent_mean)
+    # The slopes are shrunk a little here, and not at all there.
+    assert trend.adjusted[place] == pytest.approx(then.mean(0), abs=0.1 * trend.se[place])
+    assert abs(trend.worst_case[place] - trend.respondent_mean[place]) == pytest.approx(then.pabu, rel=0.06)
+    assert abs(trend.worst_case[place] - trend.adjusted[place]) == pytest.approx(then.paba, rel=0.06)
+    assert (np.diff(trend.answers) >= 5).all()
+
+
+def test_the_trends_intervals_cover_at_every_point(simulated):
+    snapshot, rng, covered = simulated.snapshot(), np.random.default_rng(1), []
+    records, case = snapshot.records, snapshot.records.responses["case"].to_numpy()
+    for _ in range(150):
+        # The earlier a case answers, the higher its x; and y is 2 x and noise, so its mean is 0.
+        readiness = np.full(snapshot.size, -100.0)
+        readiness[case] = -records.responses["day"].rank().to_numpy() / 10
+        x = rng.standard_normal(snapshot.size)
+        x = np.sort(x)[pd.Series(readiness / 60 + rng.standard_normal(snapshot.size)).rank().to_numpy(int) - 1]
+        answers = pd.DataFrame({"y": (2 * x + 2 * rng.standard_normal(snapshot.size))[case]})
+        calls = records.calls[records.calls["result"] != Disposition.INELIGIBLE]
+        drawn = replace(records, covariates=pd.DataFrame({"x": x}), answers=answers, calls=calls)
+        trend = trends(replace(snapshot, records=drawn), ["y"])["y"]
+        covered.append(np.abs(trend.adjusted) < 1.96 * trend.se)
+    assert np.mean(covered, axis=0).min() > 0.86
+    assert 0.9 < np.mean(covered) < 0.99
+
+
+def test_composition_is_closed_by_the_final_weights(review):
+    rows = pd.DataFrame(composition(review.snapshot, review.settings, review.hazard.eligibility))
+    assert np.allclose(rows.groupby("covariate")[["sample", "respondents", "weighted"]].sum(), 1)
+    dwelling = rows[rows["covariate"] == "dwelling"]
+    assert np.allclose(dwelling["weighted"], dwelling["sample"], atol=0.005)
+    assert dwelling["gap"].abs().max() > 0.01
+
+
+def _interviewers(skill, seed):
+    """Twenty interviewers with one call at each of their cases. The first half get the easy ones."""
+    study, rng = simulated_study(3000, worked=0, modes=("phone",), seed=seed), np.random.default_rng(seed)
+    who = np.arange(3000) % 20
+    easy = rng.random(3000) < np.where(who < 10, 0.8, 0.2)
+    reached = rng.random(3000) < expit(np.where(easy, 1.0, -1.0) + skill[who])
+    result = np.where(reached, Disposition.CONTACT, Disposition.NONCONTACT)
+    calls = {"case": np.arange(3000), "day": np.datetime64("2025-03-03", "s"), "result": result, "mode": 0}
+    records = replace(
+        study.records,
+        calls=table(CALL_COLUMNS, **calls, interviewer=[f"I{k:02}" for k in who]),
+        covariates=pd.DataFrame({"easy": pd.Categorical(easy)}),
+    )
+    snapshot = Snapshot.take(records, study.settings, date(2025, 3, 4))
+    return pd.DataFrame(compare_interviewers(fit_models(snapshot, study.settings).hazard)["contact"]["rows"])
+
+
+def test_interviewers_are_not_told_apart_by_their_cases_or_by_luck():
+    rows = _interviewers(np.zeros(20), seed=1)
+    assert rows["observed"][:10].mean() - rows["observed"][10:].mean() > 0.2
+    assert rows["differs"].isna().all()
+    assert rows["adjusted"].std() < 0.02
+
+
+def test_a_good_interviewer_with_hard_cases_stands_out():
+    rows = _interviewers(np.where(np.arange(20) == 15, 1.3, 0), seed=2)
+    assert rows["differs"].dropna().to_dict() == {15: "above"}
+
+
+def test_more_money_buys_less_error_and_the_plan_lies_on_the_curve():
+    study = simulated_study(800, days=42, worked=14, budget=20_000, seed=3)
+    found = frontier(decide(study.snapshot(), study.settings, monitor=False).planned)
+    assert (np.diff(found.money) >= 0).all()
+    assert (np.diff(found.error) < 0.002).all()
+    assert np.interp(found.planned_money, found.money, found.error) == pytest.approx(1, abs=0.02)
+    assert found.error_now > 1.1
+
+
+def test_the_range_for_luck_holds_nine_times_in_ten():
+    rng = np.random.default_rng(0)
+    chance = rng.uniform(0.05, 0.6, 300)
+    found, counts = luck(chance), (rng.random((4000, 300)) < chance).sum(1)
+    assert ((found["lower"] <= counts) & (counts <= found["upper"])).mean() == pytest.approx(0.9, abs=0.025)
+
+
+def _actions(*rows):
+    columns = ["case_id", "mode", "window", "interviewer"]
+    return pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(columns[1:], "category"))
+
+
+def test_changes_since_yesterday():
+    before = _actions(*((case, "phone", "day", "Ann") for case in "abcd"), ("e", "web", None, None))
+    today = _actions(
+        ("z", "phone", "day", "Ann"),
+        ("d", "phone", "day", "Al"),
+        ("c", "visit", "evening", "Ann"),
+        ("b", "phone", "evening", "Ann"),
+        ("a", "phone", "day", "Ann"),
+        ("e", "web", None, None),
+    )
+    assert list(changes(today, before)) == ["new", "reassigned", "new mode", "new time", "", ""]
+    assert set(changes(today, before[:0])) == {"new"}
+    assert set(changes(today, None)) == {""}
+
+
+def test_follow_through_agrees_with_a_merge(simulated, review):
+    day = simulated.as_of - timedelta(2)
+    given = decide(simulated.snapshot(day), simulated.settings, monitor=False).actions
+    calls = review.snapshot.records.calls.query("day >= @day")
+    made = set(
+        zip(
+            simulated.frame["case_id"].take(calls["case"]),
+            np.array(["web", "phone", "visit"])[calls["mode"]],
+            strict=True,
+        )
+    )
+    attempts = given[given["action"] == "attempt"]
+    row = follow_through(given, day, review.snapshot, review.settings)[0]
+    assert row["cases"] == len(attempts)
+    assert row["followed"] == len(made & set(zip(attempts["case_id"], attempts["mode"], strict=True))) > 0
