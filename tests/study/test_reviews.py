@@ -20,7 +20,9 @@ def test_the_european_social_survey(ess):
     assert final.summary["actions"]["attempt"] == 0
     assert first.summary["counts"]["attempts"] == 0 and first.summary["actions"]["attempt"] > 0
     visits = midway.actions[midway.actions["action"] == "attempt"]
-    assert len(visits) > 100 and set(visits["mode"]) == {"visit"} and set(visits["window"]) <= {"weekday", "evening"}
+    assert len(visits) > 100 and set(visits["mode"]) == {"visit"}
+    # It is a Monday. An appointment goes by its own time, not by a window.
+    assert set(visits["window"][visits["status"] != "appointment"]) <= {"weekday", "evening"}
 
 
 def test_a_review_cannot_see_the_future(folder):
