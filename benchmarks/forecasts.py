@@ -1,21 +1,21 @@
 """How often 90% forecast ranges hold the result.
 
-Studies come from the agent-based model, which shares no code with the fitted hazard. Each has households of its own kind, is
-forecast a third of the way in, and is then finished by the same routine. With a study's folder as the argument,
-its real records are replayed.
+Studies come from the agent-based model, which shares no code with the fitted hazard. Each is forecast a third of the
+way in. With a study's folder as the argument, its real records are replayed instead.
 """
 
 import argparse
 import time
 from dataclasses import replace
+from datetime import timedelta
 from functools import partial
 
 import numpy as np
 import pandas as pd
+from following import follow
 
 from adaptive import Study
 from adaptive.fieldwork.attempts import Attempts, spent
-from adaptive.review import decide
 from adaptive.settings.scenarios import Scenario
 from adaptive.simulation import simulated_study
 from adaptive.simulation.agents import Behaviour
@@ -23,45 +23,65 @@ from adaptive.simulation.crew import Crew
 from adaptive.simulation.replaying import replay
 from adaptive.simulation.replicates import run_replicates
 from adaptive.simulation.scenarios import simulate
-from policies import carry_on
 
-DESIGNS = {
-    "visits": {"modes": ("visit",), "days": 30},
-    "web, phone, visits": {"modes": ("web", "phone", "visit"), "days": 45},
-}
+MIXED = ("web", "phone", "visit")
 
 
-def forecast(design, seed):
+def without_answers(study):
+    """Neither total depends much on the answers, and leaving them out saves their models' time."""
+    records = replace(study.records, answers=study.records.answers[[]])
+    households = replace(study.households, outcomes={})
+    return replace(
+        study, records=records, households=households, settings=study.settings.model_copy(update={"outcomes": {}})
+    )
+
+
+def carrying_on(modes, days, seed):
+    """The range of `simulate`, when the routine goes on."""
     rng = np.random.default_rng([seed, 1])
     behaviour = Behaviour(at_home=rng.normal(0, 0.4), willing=rng.normal(-1.1, 0.4), spread=rng.uniform(0.5, 1.5))
-    study = simulated_study(1200, seed=seed, behaviour=behaviour, crew=Crew(24), **DESIGNS[design])
+    study = without_answers(
+        simulated_study(1200, modes=modes, days=days, seed=seed, behaviour=behaviour, crew=Crew(24))
+    )
     whole, settings = study.snapshot(), study.settings
-    real = {"interviews": whole.responded.sum(), "cost": spent(whole, settings, Attempts.of(whole, settings))}
-    then = study.snapshot(settings.start + (study.as_of - settings.start) // 3)
-    # Neither total depends on the answers, and leaving them out saves their models' time.
-    then = replace(then, records=replace(then.records, answers=then.records.answers[[]]))
-    settings = settings.model_copy(update={"outcomes": {}})
-    ranges = {
-        "simulate": simulate(then, settings, {"": Scenario(policy="carry_on")}, replicates=19, workers=1).table.iloc[0],
-        "review": decide(then, settings, policy=carry_on).summary["forecast"]["plan"],
-    }
+    then = study.snapshot(settings.start + timedelta(days // 3))
+    ahead = simulate(then, settings, {"": Scenario(policy="carry_on")}, replicates=19, workers=1).table.iloc[0]
+    return judged(ahead, interviews=whole.responded.sum(), cost=spent(whole, settings, Attempts.of(whole, settings)))
+
+
+def following_the_engine(budget, seed):
+    """The range of the review, when its advice is followed every day."""
+    study = without_answers(simulated_study(1200, modes=("visit",), days=12, worked=0, budget=budget, seed=seed))
+    reviews = follow(study, seed, monitored=[4])
+    end = reviews[-1].summary
+    return judged(reviews[4].summary["forecast"]["plan"], interviews=end["counts"]["respondents"], cost=end["spent"])
+
+
+def judged(ahead, **real):
     return [
         {
-            "design": design,
-            "forecast": source,
             "total": name,
             "held": ahead[f"{name}_lower"] <= value <= ahead[f"{name}_upper"],
             "mean error": ahead[name] / value - 1,
             "half-width": (ahead[f"{name}_upper"] - ahead[f"{name}_lower"]) / 2 / value,
         }
-        for source, ahead in ranges.items()
         for name, value in real.items()
     ]
 
 
+DESIGNS = {
+    "simulate: visits": partial(carrying_on, ("visit",), 30),
+    "simulate: web, phone, visits": partial(carrying_on, MIXED, 45),
+    "review: visits, no budget": partial(following_the_engine, None),
+    "review: visits, a budget that binds": partial(following_the_engine, 80_000),
+}
+
+
 def simulated(runs):
-    rows = [row for design in DESIGNS for run in run_replicates(partial(forecast, design), runs) for row in run]
-    grouped = pd.DataFrame(rows).groupby(["design", "forecast", "total"], sort=False)
+    rows = [
+        {"design": name} | row for name, study in DESIGNS.items() for run in run_replicates(study, runs) for row in run
+    ]
+    grouped = pd.DataFrame(rows).groupby(["design", "total"], sort=False)
     print(grouped.mean().assign(**{"sd of error": grouped["mean error"].std()}).round(3).to_string())
     print(f"{runs} studies a design: a share near 0.9 has a Monte Carlo error of {np.sqrt(0.09 / runs):.3f}.")
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date
 
 import numpy as np
@@ -15,7 +15,7 @@ from adaptive.review.callbacks import callback_advice
 from adaptive.settings import Settings
 from adaptive.settings.scenarios import Scenario, Subsampling
 from adaptive.simulation.habits import Habits
-from policies import Plan, Policy, Situation, carry_on
+from policies import Policy, carry_on
 
 DEFAULT_SCENARIOS = {
     "Carry on": Scenario(policy="carry_on"),
@@ -38,13 +38,16 @@ class Design:
 
     @property
     def adapts(self) -> bool:
-        return self.policy is not usual_protocol
+        return self.scenario.policy == "engine"
 
     def settings_on(self, day: date) -> Settings:
+        """The settings that a review on this day is made under."""
+        # Under the usual protocol nobody plans for the money: work simply ends when it is gone.
+        settings = self.settings if self.adapts else self.settings.model_copy(update={"budget": None})
         only = self.scenario.switch_to
         if not only or day < (self.scenario.switch_on or day):
-            return self.settings
-        return _with_modes(self.settings, {name: {"max_attempts": 0} for name in self.settings.modes if name != only})
+            return settings
+        return _with_modes(settings, {name: {"max_attempts": 0} for name in settings.modes if name != only})
 
 
 def named_scenarios(settings: Settings, only: Sequence[str] = ()) -> dict[str, Scenario | Policy]:
@@ -53,11 +56,6 @@ def named_scenarios(settings: Settings, only: Sequence[str] = ()) -> dict[str, S
     for name in set(only) - known.keys():
         raise InputError(f"There is no scenario {name!r}. {suggestion(name, known)}")
     return {name: known[name] for name in only or known}
-
-
-def usual_protocol(situation: Situation) -> Plan:
-    """Every mode in turn up to its cap. Nobody plans for the money: work simply ends when it is gone."""
-    return carry_on(replace(situation, budget=None))
 
 
 def design_of(name: str, scenario: Scenario | Policy, fitted: Outcomes, habits: Habits) -> Design:
@@ -85,7 +83,7 @@ def design_of(name: str, scenario: Scenario | Policy, fitted: Outcomes, habits: 
     if settings.team and scenario.interviewers:
         # The named interviewers' own limits cannot be scaled, so the team is held to one daily total.
         changes["team"] = None
-    policy = None if scenario.policy == "engine" else usual_protocol
+    policy = None if scenario.policy == "engine" else carry_on
     described = _describe(scenario, subsample, _caps(scenario, evidence.settings), habits)
     return Design(name, scenario, settings.model_copy(update=changes), policy, subsample, team, repriced, described)
 

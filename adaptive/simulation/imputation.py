@@ -89,7 +89,7 @@ def compare_imputations(
     return table.assign(**runs.drop(columns=list(imputations)).mean()).reset_index(names="imputation")
 
 
-def compare_allocations(behaviour: Behaviour | Calibration, *, interviewers: int = 24, **options: Any) -> pd.DataFrame:
+def compare_allocations(behaviour: Behaviour | Calibration, *, interviewers: int = 18, **options: Any) -> pd.DataFrame:
     """`compare_imputations` for a survey by visits under each way to allocate interviewers, on the same households."""
     tables = {
         rule: compare_imputations(

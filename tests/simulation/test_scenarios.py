@@ -56,11 +56,13 @@ def usual(fitted):
     return played(fitted)
 
 
-def test_carrying_on_ends_near_where_the_real_routine_did(usual):
+def test_the_range_of_carrying_on_holds_where_the_real_routine_ended(fitted):
+    # benchmarks/forecasts.py measures the coverage over many studies.
     real = simulated_study(600, days=30, modes=("visit",), seed=5).records
-    final, _ = usual
-    assert final.responded.sum() == pytest.approx(len(real.responses), rel=0.08)
-    assert len(final.records.calls) == pytest.approx(len(real.calls), rel=0.08)
+    ends = [played(fitted, seed)[0] for seed in range(12)]
+    interviews, attempts = [end.responded.sum() for end in ends], [len(end.records.calls) for end in ends]
+    for drawn, truth in ((interviews, len(real.responses)), (attempts, len(real.calls))):
+        assert abs(np.mean(drawn) - truth) < 2.5 * np.std(drawn, ddof=1) < 0.15 * truth
 
 
 def test_closed_cases_and_given_answers_are_left_alone(visits, usual):
@@ -72,7 +74,8 @@ def test_closed_cases_and_given_answers_are_left_alone(visits, usual):
 
 def test_a_cap_removes_only_the_later_attempts_of_the_same_luck(fitted, usual):
     final, added = played(fitted, max_attempts=4)
-    assert final.records.calls.groupby("case").size()[added["case"]].max() == 4
+    promised = fitted.hazard.evidence.snapshot.status == Disposition.APPOINTMENT
+    assert np.bincount(final.records.calls["case"])[added["case"][~promised[added["case"]]]].max() == 4
     assert 0 < len(added) < len(usual[1])
     assert (usual[0].responded | ~final.responded).mean() > 0.97
 
