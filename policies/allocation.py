@@ -83,7 +83,7 @@ def allocate(situation: Situation, aim: Aim | None = None) -> Plan:
 
 def _best_share(slope: Callable[[float], float]) -> float:
     """How far to move from one plan to another, given the slope of the gain along the way, which falls."""
-    shares = [0.0, 0.15, 0.5, 1.0]
+    shares = [0.0, 0.25, 1.0]
     return float(np.interp(0, -np.minimum.accumulate([slope(share) for share in shares]), shares))
 
 

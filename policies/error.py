@@ -18,7 +18,7 @@ def eventual_weight(sample: Sample, eventual: np.ndarray) -> np.ndarray:
     That is its own weight, plus its share in predicting those who will not answer: about weight / propensity.
     """
     # Totals over an even spread of cases are exact enough for the matrix, which is the dear part.
-    stride = 1 + len(eventual) // 20_000
+    stride = 1 + len(eventual) // 8000
     part = sample.covariates[::stride] * np.sqrt(stride * (eventual * sample.weight)[::stride])[:, None]
     information = part.T @ part
     ridge = np.full(len(information), _PRIOR_INTERVIEWS / len(eventual))

@@ -16,6 +16,7 @@ from adaptive.models.posterior import Posterior
 from adaptive.models.power_prior import Likelihood
 from adaptive.models.predictors import CONTACT, INELIGIBLE, INTERVIEW, Stage
 from adaptive.models.skew import posterior_mean
+from adaptive.models.threads import side_by_side
 from adaptive.models.updating import Source, Updater
 from adaptive.settings import Settings
 
@@ -108,19 +109,22 @@ def fit_hazard(evidence: Evidence, updater: Updater | None = None) -> Hazard:
     """Update each stage's posterior, with what earlier waves and expert guesses say of it."""
     updater, settings = updater or Updater(), evidence.settings
     earlier = [(wave, {data.stage: data for data in past.stages()}) for wave, past in evidence.earlier]
-    data, posteriors = {}, {}
-    for now in evidence.stages():
+
+    def update(now: StageData) -> Posterior:
         stage, (features, slopes, _, _) = now.stage, now.design.split(np.arange(len(now.prior.mean)))
         # How hard a mode finds people may change between waves while who is hard to find does not.
         levels = len(settings.modes)
         parts = {"levels": features[:levels], "slopes": np.append(features[levels:], slopes)}
         sources = _guesses(settings, now)
-        for wave, stages in earlier:
-            if stage in stages:
-                sources += updater.sources(stage.name, wave.study, stages[stage].data, parts, wave.power)
-        posteriors[stage] = updater.fit(stage.name, now.data, sources)
-        data[stage] = replace(now, prior=posteriors[stage].prior)
-    return Hazard(evidence, data, posteriors)
+        for wave, then in earlier:
+            if stage in then:
+                sources += updater.sources(stage.name, wave.study, then[stage].data, parts, wave.power)
+        return updater.fit(stage.name, now.data, sources)
+
+    stages = evidence.stages()
+    fitted = side_by_side(update, stages, cases=evidence.snapshot.size)
+    posteriors = {now.stage: posterior for now, posterior in zip(stages, fitted, strict=True)}
+    return Hazard(evidence, {now.stage: replace(now, prior=posteriors[now.stage].prior) for now in stages}, posteriors)
 
 
 def _guesses(settings: Settings, now: StageData) -> list[Source]:

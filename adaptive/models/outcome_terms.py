@@ -8,6 +8,7 @@ import numpy as np
 
 from adaptive.models.evidence import Evidence
 from adaptive.models.hazard import Hazard
+from adaptive.models.outcome_design import OutcomeDesign
 from adaptive.models.penalised import Regression
 from adaptive.models.posterior import Posterior, Prior, Term
 from adaptive.models.pspp import propensity_spline
@@ -21,10 +22,8 @@ _SPREAD = 1.2  # of the log scales: each may well be ten times larger or smaller
 
 @dataclass(frozen=True)
 class OutcomeTerms:
-    design: Regression
+    design: OutcomeDesign
     terms: list[Term]
-    main_effects: int  # the leading columns: an intercept and the basis
-    frame_effects: int  # those and their interactions
 
     def prior(self, *, binary: bool) -> Prior:
         # A standard deviation of a yes-or-no answer is about two logits.
@@ -76,13 +75,7 @@ def outcome_terms(
         terms.append(
             Term([f"propensity knot {k + 1}" for k in range(_KNOTS)], 0.03, component="sd of propensity knots")
         )
-    main = 1 + covariates.shape[1]
-    frame = main + len(left)
-    matrix = np.empty((len(covariates), frame + spline.shape[1]))
-    matrix[:, 0], matrix[:, 1:main], matrix[:, frame:] = 1, covariates, spline
-    for start in range(0, len(matrix), 1024):
-        part = np.clip(covariates[start : start + 1024], -3, 3)
-        matrix[start : start + 1024, main:frame] = part[:, left] * part[:, right]
     cluster, clusters = evidence.cluster
     terms.append(Term([f"cluster[{name}]" for name in clusters], 0.12, component="sd of clusters"))
-    return OutcomeTerms(Regression(matrix, cluster if clusters else None, len(clusters)), terms, main, frame)
+    rest = Regression(spline, cluster if clusters else None, len(clusters))
+    return OutcomeTerms(OutcomeDesign(covariates, pairs, rest), terms)

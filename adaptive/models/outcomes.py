@@ -15,6 +15,7 @@ from adaptive.models.outcome_terms import OutcomeTerms, interacting_pairs, outco
 from adaptive.models.penalised import Family, Regression
 from adaptive.models.posterior import Posterior, Prior, Term
 from adaptive.models.pspp import Prediction
+from adaptive.models.threads import side_by_side
 from adaptive.models.updating import Data, Updater
 
 FEWEST_ANSWERS = 5
@@ -57,7 +58,8 @@ class Outcomes:
         interviews = made.outcome == Disposition.INTERVIEW
         answered_in[made.case[interviews], made.mode[interviews]] = 1
         columns, removed = np.hstack([self.readiness, answered_in]), np.repeat([False, True], answered_in.shape[1])
-        return [AddedTerms.of(outcome.prediction, columns, removed) for outcome in self.fits.values()]
+        predictions = [outcome.prediction for outcome in self.fits.values()]
+        return side_by_side(lambda made: AddedTerms.of(made, columns, removed), predictions, cases=len(columns))
 
     @cached_property
     def verdicts(self) -> dict[str, Verdict]:
@@ -82,8 +84,9 @@ def fit_outcomes(hazard: Hazard, propensity: Posterior, updater: Updater) -> Out
     earlier = [(wave, past.snapshot.answers, outcome_terms(past, pairs, None)) for wave, past in evidence.earlier]
     # Outcomes that every respondent answered share one copy of their rows.
     everyone = terms.design.take(np.flatnonzero(snapshot.responded))
-    fits = {}
-    for name, answers in usable.items():
+
+    def fit_one(name: str) -> OutcomeFit:
+        answers = usable[name]
         answered, binary = np.flatnonzero(np.isfinite(answers)), settings.outcomes[name].kind == "binary"
         rows = everyone if len(answered) == len(everyone.matrix) else terms.design.take(answered)
         centre, scale = (0.0, 1.0) if binary else (float(answers[answered].mean()), float(answers[answered].std()))
@@ -97,13 +100,17 @@ def fit_outcomes(hazard: Hazard, propensity: Posterior, updater: Updater) -> Out
                 past_y = then[known] if binary else (then[known] - then[known].mean()) / scale
                 data = Data(past.design.take(known), past_y, past.prior(binary=binary), family)
                 # The level is never borrowed: that would shrink the very change that a repeated survey measures.
-                slopes = {"slopes": np.arange(1, terms.frame_effects)}
+                slopes = {"slopes": np.arange(1, terms.design.frame_effects)}
                 sources += updater.sources(label, wave.study, data, slopes, wave.power)
 
         posterior = updater.fit(label, Data(rows, y, terms.prior(binary=binary), family), sources)
         prediction = Prediction(terms.design, answered, rows, y, posterior, binary, weight)
-        fits[name] = OutcomeFit(name, centre, scale, prediction, _residual_variance(name, prediction, terms, updater))
-    return Outcomes(hazard, weight, propensity, fits, updater)
+        return OutcomeFit(name, centre, scale, prediction, _residual_variance(name, prediction, terms, updater))
+
+    # Logistic fits take longest, so they start first.
+    by_effort = sorted(usable, key=lambda name: settings.outcomes[name].kind != "binary")
+    fits = dict(zip(by_effort, side_by_side(fit_one, by_effort, cases=snapshot.size), strict=True))
+    return Outcomes(hazard, weight, propensity, {name: fits[name] for name in usable}, updater)
 
 
 def _can_be_modelled(answers: np.ndarray) -> bool:
@@ -116,17 +123,17 @@ def _residual_variance(name: str, prediction: Prediction, terms: OutcomeTerms, u
         return prediction.expected * (1 - prediction.expected)
     level = prediction.expected - prediction.mean
     level = np.clip(level / np.hypot(level.std(), 0.05), -4, 4)
-    frame, by_level = terms.design.matrix[:, : terms.main_effects], np.column_stack([level, np.tanh(level), abs(level)])
+    frame, by_level = terms.design.covariates, np.column_stack([level, np.tanh(level), abs(level)])
     stride = 1 + len(prediction.y) // _ENOUGH_FOR_SPREAD
     rows, size = prediction.answered[::stride], np.abs(prediction.residual[::stride]) + 1e-9
     prior = Prior.of(
         [
             Term(["intercept"], 3.0, np.log(size.mean())),
-            Term(prediction.posterior.prior.names[1 : terms.main_effects], 0.05, component="sd of slopes"),
+            Term(prediction.posterior.prior.names[1 : terms.design.main_effects], 0.05, component="sd of slopes"),
             Term(["(level)", "(middle)", "(either end)"], 0.15, component="sd of level"),
         ]
     )
-    data = Data(Regression(np.hstack([frame[rows], by_level[rows]])), size, prior, "gamma")
-    slopes, bends = np.split(updater.fit(f"spread {name}", data).mean, [terms.main_effects])
+    data = Data(Regression(np.column_stack([np.ones(len(rows)), frame[rows], by_level[rows]])), size, prior, "gamma")
+    _, slopes, bends = np.split(updater.fit(f"spread {name}", data).mean, [1, terms.design.main_effects])
     shape = np.exp(2 * (frame @ slopes + by_level @ bends))
     return shape * prediction.posterior.dispersion / shape[prediction.answered].mean()

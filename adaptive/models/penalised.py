@@ -223,7 +223,8 @@ def _scale_step(
     # The term in the slope restores curvature that average information misses when a scale heads for zero.
     change = np.linalg.solve(average + np.diag(2 * np.maximum(-slope, 0) + spread**-2), gradient)
     if np.abs(change).max() > 0.15:
-        return np.clip(change, -1, 1)
+        # Going down, the slope fades like the variance itself, and Newton's step falls well short.
+        return np.clip(change * (1 - 2 * np.minimum(change, 0) * (slope < 0)), -1, 1)
     expected = 2 * covariance.overlaps(member)
     values, vectors = np.linalg.eigh(2 * average - expected + np.diag(spread**-2 - 2 * slope))
     return np.clip(vectors @ (gradient @ vectors / np.maximum(values, 0.2 / spread**2)), -0.3, 0.3)

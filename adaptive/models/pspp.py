@@ -10,6 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
+from adaptive.models.outcome_design import OutcomeDesign
 from adaptive.models.penalised import Regression, expit
 from adaptive.models.posterior import Posterior
 
@@ -24,7 +25,7 @@ def propensity_spline(logit: np.ndarray, responded: np.ndarray, knots: int) -> n
 class Prediction:
     """A fitted regression, applied to the cases that did not answer. All is on the scale on which it was fitted."""
 
-    design: Regression  # every case
+    design: OutcomeDesign  # every case
     answered: np.ndarray  # positions of the cases that it was fitted on
     fitted_on: Regression  # their rows
     y: np.ndarray  # their answers

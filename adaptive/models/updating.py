@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -42,7 +43,12 @@ class Updater:
 
     previous: dict[str, np.ndarray] | None = None
     saved: dict[str, np.ndarray] = field(default_factory=dict)  # the next review's `previous`
-    powers: list[dict[str, object]] = field(default_factory=list)
+    _powers: list[dict[str, Any]] = field(default_factory=list)
+
+    @property
+    def powers(self) -> list[dict[str, Any]]:
+        """How much each source counted in each model."""
+        return sorted(self._powers, key=lambda row: row["model"])
 
     def fit(self, label: str, data: Data, sources: Sequence[Source] = ()) -> Posterior:
         prior = data.prior
@@ -84,7 +90,7 @@ class Updater:
             precision[np.ix_(source.index, source.index)] += power * source.likelihood.precision
             shift[source.index] += power * source.likelihood.shift
             learned = source.power is None
-            self.powers.append(
+            self._powers.append(
                 {"source": source.name, "model": label, "part": source.part, "power": power, "learned": learned}
             )
         return precision, shift

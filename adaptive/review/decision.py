@@ -16,6 +16,7 @@ from adaptive.indicators import monitoring
 from adaptive.models.hazard import Evidence, fit_hazard
 from adaptive.models.outcome_terms import fit_propensity
 from adaptive.models.outcomes import Outcomes, fit_outcomes
+from adaptive.models.threads import meanwhile, one_blas_thread
 from adaptive.models.updating import Updater
 from adaptive.review.actions import action_table, proposals
 from adaptive.review.advice import advice
@@ -35,6 +36,7 @@ from policies import Policy
 Fit = dict[str, np.ndarray]
 
 
+@one_blas_thread()
 def decide(
     snapshot: Snapshot,
     settings: Settings,
@@ -49,21 +51,25 @@ def decide(
     """
     seconds: dict[str, float] = {}
     outcomes = fit_models(snapshot, settings, previous_fit, seconds)
-    with _timed(seconds, "estimates"):
-        estimates = estimates_of(outcomes, design_based=monitor)
-    with _timed(seconds, "plan"):
-        aims = Aims(outcomes)
+    aims = Aims(outcomes)
+    watch_rng, rng = np.random.default_rng([settings.seed, snapshot.as_of.toordinal()]).spawn(2)
+
+    def describe() -> tuple[Estimates, monitoring.Monitoring | None]:
+        with _timed(seconds, "estimates"):
+            estimates = estimates_of(outcomes, design_based=monitor)
+        with _timed(seconds, "indicators"):
+            return estimates, monitoring.monitor(snapshot, settings, rng=watch_rng) if monitor else None
+
+    with meanwhile(describe, cases=snapshot.size) as described, _timed(seconds, "plan"):
         planned = make_plan(outcomes, policy or aims)
-        now = today(planned, patient=policy is None)
+        now = today(planned)
         actions, proposed = action_table(planned, now), proposals(planned, now)
+    estimates, watched = described.result()
 
     summary = _accounts(snapshot, settings, planned, now) | estimates.summary
     summary["borrowing"] = outcomes.updater.powers
     notices = [*snapshot.records.notices, *estimates.notices]
-    if monitor:
-        rng = np.random.default_rng([settings.seed, snapshot.as_of.toordinal()])
-        with _timed(seconds, "indicators"):
-            watched = monitoring.monitor(snapshot, settings, rng=rng)
+    if watched:
         indices = watched.summary["outcomes"]
         summary |= watched.summary | {"outcomes": {name: indices[name] | summary["outcomes"][name] for name in indices}}
         notices += watched.notices
@@ -79,6 +85,7 @@ def decide(
     return Review(snapshot.as_of, revision, actions, proposed, estimates.table, summary, outcomes, planned)
 
 
+@one_blas_thread()
 def estimate(snapshot: Snapshot, settings: Settings, previous_fit: Fit | None = None) -> Estimates:
     """The estimates alone."""
     estimates = estimates_of(fit_models(snapshot, settings, previous_fit))

@@ -35,7 +35,6 @@ class Reason(Enum):
     NEEDS_WINDOW = "Its remaining attempts are owed at a time that today does not have."
     RESTING = "Tried in the last few days, and there is time to leave it a little longer."
     LATER = "Planned for a later day: today's list is a full day's work."
-    LEARNING = "Planned for a later day, once the first calls show which times and cases pay."
     NO_CAPACITY = "No interviewer who can take it has time today."
     NO_INTERVIEWER = "Nobody in the team has its area, language and mode."
     NO_MONEY = "The budget does not cover it."

@@ -14,10 +14,9 @@ from adaptive.fieldwork.history import REACHED
 from adaptive.fieldwork.labels import own_cluster
 from adaptive.review.planning import Planned
 from adaptive.review.reasons import ATTEMPT, CODE, HOLD, STOP, Reason
-from adaptive.review.rules.hours import DAY, spans, weekday
+from adaptive.review.rules.hours import DAY, LAST_WEEK, spans, weekday
 from adaptive.review.rules.pacing import beyond_pace, resting
 from adaptive.settings.protocol import WEEKDAYS
-from policies.pacing import await_results
 
 _SETTLED = 1 / 3  # of the period or the budget; before that, the models know too little to give a case up
 
@@ -36,14 +35,11 @@ class Today:
     queue: np.ndarray  # the rows, most pressing first
 
 
-def today(planned: Planned, *, patient: bool) -> Today:
-    """Until approval, no case is newly dropped or stopped, and one that was stopped stays so.
-
-    If `patient`, attempts that have time to spare wait for the first results in their mode.
-    """
-    now = meanwhile = _day(planned, patient)
+def today(planned: Planned) -> Today:
+    """Until approval, no case is newly dropped or stopped, and one that was stopped stays so."""
+    now = meanwhile = _day(planned)
     if planned.unapproved:
-        meanwhile = _day(planned.unapproved, patient, like=now)
+        meanwhile = _day(planned.unapproved, like=now)
         own = now.action == ATTEMPT
         shown = ("mode", "window", "interviewer", "attempts")
         now = replace(now, **{name: np.where(own, getattr(now, name), getattr(meanwhile, name)) for name in shown})
@@ -58,10 +54,11 @@ def _first(lines: list[tuple[Any, int, Reason]], size: int) -> tuple[np.ndarray,
     line = np.empty(size, np.intp)
     for place in reversed(range(len(lines))):
         line[lines[place][0]] = place
-    return np.array([[action, CODE[reason]] for _, action, reason in lines]).T[:, line]
+    action, reason = np.array([[action, CODE[reason]] for _, action, reason in lines]).T
+    return action[line], reason[line]
 
 
-def _day(planned: Planned, patient: bool, like: Today | None = None) -> Today:
+def _day(planned: Planned, like: Today | None = None) -> Today:
     """A case that is attempted in `like` keeps the mode, window and interviewer that it has there."""
     evidence, limits = planned.evidence, planned.limits
     booked, rows = limits.booked, np.arange(len(limits.case))
@@ -80,13 +77,12 @@ def _day(planned: Planned, patient: bool, like: Today | None = None) -> Today:
     def hold(which: np.ndarray, why: Reason) -> None:
         action[which], reason[which] = HOLD, CODE[why]
 
-    promised, urgent = booked.today, booked.live | limits.orders.attempt
+    # In the last week, a required window may not come round again.
+    last_chance = (reason == CODE[Reason.MINIMUM_WINDOW]) & (len(limits.hours.days) <= LAST_WEEK)
+    promised, urgent = booked.today, booked.live | limits.orders.attempt | last_chance
     order, roster = _order(planned, mode), limits.roster
     owner = np.where(tied >= 0, tied, limits.owners.current[limits.case])
     hold((action == ATTEMPT) & led & ~urgent & resting(evidence, planned.situation, planned.plan), Reason.RESTING)
-    if patient and len(evidence.settings.windows) > 1:
-        ready = (action == ATTEMPT) & led & ~urgent & ~limits.control & (planned.pilot < 0)
-        hold(await_results(planned.situation, planned.plan, evidence.ledger.tries.sum(0), ready), Reason.LEARNING)
     queue = order[((action == ATTEMPT) & led)[order]]
     if not roster or np.isinf(roster.capacity[:, evidence.predictors.led]).any():
         later = beyond_pace(evidence, planned.situation, planned.plan, queue, owner) & ~urgent[queue]

@@ -5,7 +5,6 @@ from hypothesis import strategies as st
 
 from policies import Plan, Situation, allocate, carry_on
 from policies.error import eventual_weight
-from policies.pacing import await_results
 from policies.pilot import pilot
 from policies.situation import Prospects, Sample
 
@@ -77,10 +76,3 @@ def test_only_an_untried_mode_that_might_pay_is_piloted():
     plan = Plan(np.tile([1, 0, 0], (2000, 1)), np.zeros(2000), worth=np.full(2000, 8.0))
     assert np.bincount(pilot(given_, plan, np.array([900, 0, 0])) + 1, minlength=4).tolist() == [1985, 0, 15, 0]
     assert (pilot(given_, plan, np.array([900, 50, 0])) < 0).all()
-
-
-@pytest.mark.parametrize(("made", "slots", "waiting"), [(0, 12, 1600), (900, 12, 1100), (5000, 12, 0), (0, 5, 0)])
-def test_cases_wait_for_the_first_results_only_while_there_is_time(made, slots, waiting):
-    given_ = situation(np.full((1, 2000), 0.2), [1], budget=1e6, slots=slots)
-    plan = Plan(np.full((2000, 1), 4), given_.lot)
-    assert await_results(given_, plan, np.array([made]), np.ones(2000, bool)).sum() == waiting
