@@ -45,7 +45,7 @@ def deliver(outcomes: Outcomes, *, by: Sequence[str] = (), track: Track = silent
     snapshot, settings = hazard.evidence.snapshot, hazard.evidence.settings
     chosen = settings.weighting
     weights = final_weights(snapshot, settings, hazard.eligibility, track=track)
-    estimates, notices = weights.estimates(by), list(weights.notices)
+    estimates, notices = weights.estimates(by), [*snapshot.records.notices, *weights.notices]
     if lone := estimates["se"].isna().sum():
         notices.append(f"{lone} estimates rest on a single sampling unit, so they have no standard error.")
 

@@ -121,7 +121,7 @@ def final_weights(
     if len(np.unique(design.psu[rows])) < 2:
         raise InputError(
             f"Weights need respondents in at least two sampling units (respondents so far: {len(rows)}). "
-            "Try again when more interviews are in."
+            + (" ".join(snapshot.records.notices) or "Try again when more interviews are in.")
         )
     factors = adjustment.apply(snapshot.weight)
     before, notices = factors.final[rows], adjustment.notices + design_notices(design)

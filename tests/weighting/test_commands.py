@@ -87,3 +87,10 @@ def test_weights_need_neither_outcomes_nor_covariates(tmp_path, left_out):
     (write_study(tmp_path) / "study.toml").write_text(SETTINGS.replace(left_out, ""))
     found = json.loads(run("weights", tmp_path, "--json").stdout)["weights"]
     assert found["population"] == pytest.approx(pd.read_csv(tmp_path / "frame.csv").weight.sum())
+
+
+@pytest.mark.parametrize("unmatched", [5, 300])
+def test_records_that_match_no_case_are_mentioned(tmp_path, unmatched):
+    frame = pd.read_csv(write_study(tmp_path) / "frame.csv")
+    frame.assign(id=frame.id + 1000 * (frame.index < unmatched)).to_csv(tmp_path / "frame.csv", index=False)
+    assert "frame" in run("weights", tmp_path).output.replace(str(tmp_path), "")
