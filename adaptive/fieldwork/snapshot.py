@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
 
@@ -23,6 +23,7 @@ class EarlierWave:
 
     snapshot: Snapshot
     settings: Settings
+    fits: dict[str, tuple] = field(default_factory=dict, compare=False, repr=False)  # kept here by the models
 
 
 @dataclass(frozen=True)
@@ -156,7 +157,7 @@ class Snapshot:
         rows = np.lexsort((np.append(stops.row, resumes.row), day))
         since[0, case[rows]] = np.where(rows < len(stops.case), day[rows], never)
         since[1, orders.case] = np.where(orders.detail == "stop", orders.day, never)
-        return (~np.isnat(since) & ~(self.last_worked >= since)).any(0)
+        return np.logical_or(*(~np.isnat(since) & ~(self.last_worked >= since)))
 
     def lots(self, seed: int, purpose: str) -> np.ndarray:
         """Each case's permanent uniform random number for this purpose."""

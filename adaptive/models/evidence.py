@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -19,7 +19,6 @@ from adaptive.models.predictors import APPOINTMENT, CONTACT, INELIGIBLE, INTERVI
 from adaptive.models.terms import MOST_LEVELS, Basis
 from adaptive.models.updating import Data
 from adaptive.settings import Settings
-from adaptive.settings.priors import Wave
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,6 @@ class StageData:
     weight: np.ndarray
     prior: Prior
 
-    @property
     def data(self) -> Data:
         return Data(self.design, self.y, self.prior, "binary", self.weight)
 
@@ -52,35 +50,13 @@ class Evidence:
         ledger = Ledger(
             Attempts.of(snapshot, settings), snapshot.size, len(settings.modes), Treated.of(snapshot, settings)
         )
-        return cls(snapshot, settings, Predictors(settings, basis), _columns(basis, frame, snapshot, settings), ledger)
+        return cls(
+            snapshot, settings, Predictors(settings, basis), basis_columns(basis, frame, snapshot, settings), ledger
+        )
 
     @property
     def attempts(self) -> Attempts:
         return self.ledger.attempts
-
-    @cached_property
-    def earlier(self) -> list[tuple[Wave, Evidence]]:
-        """Earlier waves under this wave's modes, windows and basis, so that each coefficient means the same in all."""
-        waves = []
-        for named, wave in zip(self.settings.earlier_waves, self.snapshot.earlier_waves, strict=False):
-            if named.power == 0:
-                continue
-            calls, ours, theirs = wave.snapshot.records.calls, list(self.settings.modes), list(wave.settings.modes)
-            same = [0] if len(ours) == len(theirs) == 1 else pd.Index(ours).get_indexer(theirs)
-            mode = np.asarray(same)[calls["mode"]]
-            past = replace(
-                wave.snapshot, records=replace(wave.snapshot.records, calls=calls.assign(mode=mode)[mode >= 0])
-            )
-            # A respondent in a mode that this wave lacks must not pass for one in a mode that it has.
-            made = Attempts.of(past, self.settings)
-            elsewhere = np.isin(made.case, calls["case"][(mode < 0) & (calls["result"] == Disposition.INTERVIEW)])
-            made = replace(made, outcome=np.where(elsewhere, made.result, made.outcome))
-            settings = self.settings.model_copy(update={"dispositions": wave.settings.dispositions})
-            covariates = _columns(self.predictors.basis, model_frame(past, wave.settings), wave.snapshot, wave.settings)
-            waves.append(
-                (named, Evidence(past, settings, self.predictors, covariates, Ledger(made, past.size, len(ours))))
-            )
-        return waves
 
     @cached_property
     def cluster(self) -> tuple[np.ndarray, list[str]]:
@@ -165,10 +141,10 @@ class Evidence:
             Term([f"{kind}[{name}]" for name in names], 0.25, component=f"sd of {kind}s")
             for kind, names in self.factors(stage)
         ]
-        return Prior.of([*self.predictors.history_terms(stage), *slopes, *effects])
+        return Prior.of([*self.predictors.history_terms(stage), *slopes, *effects], spread=0.7)
 
 
-def _columns(basis: Basis, frame: pd.DataFrame, snapshot: Snapshot, settings: Settings) -> np.ndarray:
+def basis_columns(basis: Basis, frame: pd.DataFrame, snapshot: Snapshot, settings: Settings) -> np.ndarray:
     """The basis. An unvisited case is average in what is observed at the door: its blank says nothing about it."""
     matrix, observed = basis.matrix(frame), np.isin(basis.source, settings.frame.observed)
     if observed.any():

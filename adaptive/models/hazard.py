@@ -10,6 +10,7 @@ import numpy as np
 from adaptive.dispositions import Disposition
 from adaptive.errors import InputError, suggestion
 from adaptive.fieldwork.history import REACHED, History
+from adaptive.models.earlier import past_waves
 from adaptive.models.evidence import Evidence, StageData
 from adaptive.models.penalised import expit
 from adaptive.models.posterior import Posterior
@@ -108,7 +109,7 @@ class Hazard:
 def fit_hazard(evidence: Evidence, updater: Updater | None = None) -> Hazard:
     """Update each stage's posterior, with what earlier waves and expert guesses say of it."""
     updater, settings = updater or Updater(), evidence.settings
-    earlier = [(wave, {data.stage: data for data in past.stages()}) for wave, past in evidence.earlier]
+    earlier = [(past, past.stages) for past in past_waves(evidence, updater)]
 
     def update(now: StageData) -> Posterior:
         stage, (features, slopes, _, _) = now.stage, now.design.split(np.arange(len(now.prior.mean)))
@@ -116,10 +117,10 @@ def fit_hazard(evidence: Evidence, updater: Updater | None = None) -> Hazard:
         levels = len(settings.modes)
         parts = {"levels": features[:levels], "slopes": np.append(features[levels:], slopes)}
         sources = _guesses(settings, now)
-        for wave, then in earlier:
-            if stage in then:
-                sources += updater.sources(stage.name, wave.study, then[stage].data, parts, wave.power)
-        return updater.fit(stage.name, now.data, sources)
+        for past, then in earlier:
+            if stage.name in then:
+                sources += past.sources(stage.name, then[stage.name].data, parts, updater)
+        return updater.fit(stage.name, now.data(), sources)
 
     stages = evidence.stages()
     fitted = side_by_side(update, stages, cases=evidence.snapshot.size)

@@ -25,9 +25,10 @@ class OutcomeTerms:
     design: OutcomeDesign
     terms: list[Term]
 
-    def prior(self, *, binary: bool) -> Prior:
+    def data(self, rows: Regression, y: np.ndarray, *, binary: bool) -> Data:
         # A standard deviation of a yes-or-no answer is about two logits.
-        return Prior.of([replace(term, sd=term.sd * (2 if binary else 1)) for term in self.terms], spread=_SPREAD)
+        prior = Prior.of([replace(term, sd=term.sd * (2 if binary else 1)) for term in self.terms], spread=_SPREAD)
+        return Data(rows, y, prior, "binary" if binary else "normal")
 
 
 def fit_propensity(hazard: Hazard, updater: Updater) -> Posterior:

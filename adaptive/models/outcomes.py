@@ -10,13 +10,14 @@ import numpy as np
 from adaptive.dispositions import Disposition
 from adaptive.models.assumptions import Verdict, weigh
 from adaptive.models.callback_strata import AddedTerms, readiness
+from adaptive.models.earlier import PastWave, past_waves
 from adaptive.models.hazard import Hazard
 from adaptive.models.outcome_terms import OutcomeTerms, interacting_pairs, outcome_terms
-from adaptive.models.penalised import Family, Regression
+from adaptive.models.penalised import Regression
 from adaptive.models.posterior import Posterior, Prior, Term
 from adaptive.models.pspp import Prediction
 from adaptive.models.threads import side_by_side
-from adaptive.models.updating import Data, Updater
+from adaptive.models.updating import Data, Source, Updater
 
 FEWEST_ANSWERS = 5
 _ENOUGH_FOR_SPREAD = 20_000  # answers; the spread only steers the plan
@@ -81,7 +82,7 @@ def fit_outcomes(hazard: Hazard, propensity: Posterior, updater: Updater) -> Out
         return Outcomes(hazard, weight, propensity, {}, updater)
     pairs = interacting_pairs(evidence.predictors.basis, evidence.covariates)
     terms = outcome_terms(evidence, pairs, propensity)
-    earlier = [(wave, past.snapshot.answers, outcome_terms(past, pairs, None)) for wave, past in evidence.earlier]
+    earlier = past_waves(evidence, updater)
     # Outcomes that every respondent answered share one copy of their rows.
     everyone = terms.design.take(np.flatnonzero(snapshot.responded))
 
@@ -89,21 +90,11 @@ def fit_outcomes(hazard: Hazard, propensity: Posterior, updater: Updater) -> Out
         answers = usable[name]
         answered, binary = np.flatnonzero(np.isfinite(answers)), settings.outcomes[name].kind == "binary"
         rows = everyone if len(answered) == len(everyone.matrix) else terms.design.take(answered)
-        centre, scale = (0.0, 1.0) if binary else (float(answers[answered].mean()), float(answers[answered].std()))
+        centre, scale = _units(answers[answered], binary)
         y, label = (answers[answered] - centre) / scale, f"outcome {name}"
-        family: Family = "binary" if binary else "normal"
 
-        sources = []
-        for wave, past_answers, past in earlier:
-            if _can_be_modelled(then := past_answers.get(name, np.zeros(0))) and (not binary or np.nanmax(then) == 1):
-                known = np.flatnonzero(np.isfinite(then))
-                past_y = then[known] if binary else (then[known] - then[known].mean()) / scale
-                data = Data(past.design.take(known), past_y, past.prior(binary=binary), family)
-                # The level is never borrowed: that would shrink the very change that a repeated survey measures.
-                slopes = {"slopes": np.arange(1, terms.design.frame_effects)}
-                sources += updater.sources(label, wave.study, data, slopes, wave.power)
-
-        posterior = updater.fit(label, Data(rows, y, terms.prior(binary=binary), family), sources)
+        sources = [source for past in earlier for source in _slopes_from(past, name, terms, binary, scale, updater)]
+        posterior = updater.fit(label, terms.data(rows, y, binary=binary), sources)
         prediction = Prediction(terms.design, answered, rows, y, posterior, binary, weight)
         return OutcomeFit(name, centre, scale, prediction, _residual_variance(name, prediction, terms, updater))
 
@@ -111,6 +102,28 @@ def fit_outcomes(hazard: Hazard, propensity: Posterior, updater: Updater) -> Out
     by_effort = sorted(usable, key=lambda name: settings.outcomes[name].kind != "binary")
     fits = dict(zip(by_effort, side_by_side(fit_one, by_effort, cases=snapshot.size), strict=True))
     return Outcomes(hazard, weight, propensity, {name: fits[name] for name in usable}, updater)
+
+
+def _slopes_from(
+    past: PastWave, name: str, now: OutcomeTerms, binary: bool, scale: float, into: Updater
+) -> list[Source]:
+    """The level is never borrowed: that would shrink the very change that a repeated survey measures."""
+    answers = past.evidence.snapshot.answers.get(name, np.zeros(0))
+    known = np.flatnonzero(np.isfinite(answers))
+    if not _can_be_modelled(answers) or (binary and not np.isin(answers[known], [0, 1]).all()):
+        return []
+    centre, then = _units(answers[known], binary)
+
+    def data() -> Data:
+        terms = outcome_terms(past.evidence, now.design.pairs, None)
+        return terms.data(terms.design.take(known), (answers[known] - centre) / then, binary=binary)
+
+    sources = past.sources(f"outcome {name}", data, {"slopes": np.arange(1, now.design.frame_effects)}, into)
+    return [source.in_units(then / scale) for source in sources]
+
+
+def _units(answers: np.ndarray, binary: bool) -> tuple[float, float]:
+    return (0.0, 1.0) if binary else (float(answers.mean()), float(answers.std()))
 
 
 def _can_be_modelled(answers: np.ndarray) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 
 from adaptive.models.penalised import Design, Family, fit
 from adaptive.models.posterior import Posterior, Prior
-from adaptive.models.power_prior import Likelihood, learned_power, likelihood_of, prior_of
+from adaptive.models.power_prior import Likelihood, learned_power, likelihood_of
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,13 @@ class Source:
     likelihood: Likelihood
     prior: Likelihood  # of those coefficients, before anything is borrowed
     power: float | None  # None: to be learned
+
+    def in_units(self, ratio: float) -> Source:
+        """For coefficients that are `ratio` times as large."""
+        likelihood, prior = (
+            Likelihood(each.precision / ratio**2, each.shift / ratio) for each in (self.likelihood, self.prior)
+        )
+        return replace(self, likelihood=likelihood, prior=prior)
 
 
 @dataclass
@@ -67,17 +74,6 @@ class Updater:
             f"{label}.sd": posterior.sd,
         }
         return posterior
-
-    def sources(
-        self, label: str, wave: str, data: Data, parts: dict[str, np.ndarray], power: float | None
-    ) -> list[Source]:
-        """Fit an earlier wave, whose leading coefficients mean what this wave's do, and split up what it says."""
-        posterior = self.fit(f"{label}, in {wave}", data)
-        return [
-            Source(wave, part, index, likelihood_of(posterior, index), prior_of(posterior, index), power)
-            for part, index in parts.items()
-            if len(index)
-        ]
 
     def _borrow(self, label: str, sources: Sequence[Source], alone: Posterior | None) -> tuple[np.ndarray, np.ndarray]:
         width = max(source.index.max() for source in sources) + 1

@@ -9,6 +9,8 @@ import numpy as np
 
 def plain(value: Any) -> Any:
     """Built-in types only, with None for a number that is not finite."""
+    if type(value) in (str, int, bool):
+        return value
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, dict):
