@@ -23,7 +23,9 @@ class EarlierWave:
 
     snapshot: Snapshot
     settings: Settings
-    fits: dict[str, tuple] = field(default_factory=dict, compare=False, repr=False)  # kept here by the models
+    fits: dict[str, tuple] = field(
+        default_factory=dict, init=False, compare=False, repr=False
+    )  # kept here by the models
 
 
 @dataclass(frozen=True)
