@@ -16,6 +16,7 @@ from adaptive.service.queue import Ask, Queue
 
 router = APIRouter(dependencies=[STAFF], responses=schemas.refusals(401, 422, 503))
 
+_INSTRUCTIONS = ("appointment", "not_before", "not_after", "attempts_today", "contact_point", "close_mode", "treatment")
 _ROW = {"type": "object", "additionalProperties": {"type": ["string", "number", "boolean", "null"]}}
 _BATCH: dict[str, Any] = {
     "tags": ["records"],
@@ -101,7 +102,7 @@ async def read_actions(
 def action_rows(queue: Queue, rows: np.ndarray, *, everything: bool) -> list[dict[str, Any]]:
     page = queue.listed.actions.iloc[rows]
     closed = {"action": "stop", "mode": None, "window": None, "reason": "Closed since the review."}
-    found = as_rows(page if everything else page[list(schemas.Action.model_fields)])
+    found = as_rows(page if everything else page.filter([*schemas.Action.model_fields, *_INSTRUCTIONS]))
     return [row | closed if done else row for row, done in zip(found, queue.listed.progress.closed[rows], strict=True)]
 
 

@@ -11,13 +11,14 @@ import pandas as pd
 
 from adaptive.dispositions import NAMES, Disposition
 from adaptive.errors import InputError, suggestion
-from adaptive.service.batches import Results
+from adaptive.service.batches import NO_TIME, Results
 from adaptive.service.day_list import DAY, LONG_AGO, NEVER, DayList, closing, hashes, seconds
 from adaptive.service.hours import Hours
 from adaptive.service.leases import Leases
 
 # Why a case is due, the most urgent first.
 APPOINTMENT, REDIAL, PLANNED = range(3)
+_LATE_SECONDS = 1800
 _PASSED_ON = ("window", "contact_point", "treatment")
 _WORTH_ANOTHER_TRY = [Disposition.NONCONTACT, Disposition.UNKNOWN]
 
@@ -42,6 +43,7 @@ class Queue:
         self._planned_mode = _positions(actions["mode"], list(settings.modes))
         self._hours = Hours(settings, listed.ahead, _positions(actions["window"], list(settings.windows)))
         self._allowed = np.asarray(actions.get("attempts_today", np.full(size, settings.attempts_per_day)))
+        self._booked = seconds(actions.get("appointment", np.full(size, NO_TIME)))
         cooling = {name: 3600 * hours for name, hours in settings.rules.cooling_off_hours.items()}
         self._cooling = np.array([cooling.get(name, 0) for name in NAMES], np.int64)
         self._caps = np.array([NEVER if m.max_attempts is None else m.max_attempts for m in settings.modes.values()])
@@ -75,14 +77,15 @@ class Queue:
         """Work out when each of these cases is next due today, and why."""
         case, service, rules = self.listed.progress.take(rows), self._settings.service, self._settings.rules
         called = case.time >= seconds(self.listed.as_of)
-        booked = case.appointment >= np.maximum(case.time + 1, self._midnight)
+        appointment = np.where(called, case.appointment, self._booked[rows])
+        booked = appointment >= np.maximum(case.time + 1, self._midnight)
         # Only the review knows how near a case is to these two caps, so under them a redial is no extra.
         redials = 0 if rules.max_burden is not None or rules.max_per_contact_point else service.busy_redials
         room = case.today - np.minimum(self._busy_calls[rows], redials) < self._allowed[rows]
         busy = room & (self._busy_at[rows] == case.time)
         again = room & np.isin(case.result, _WORTH_ANOTHER_TRY)
         rest = np.maximum(self._cooling[case.result], int(60 * service.rest_minutes))
-        mode = np.where(booked | busy, case.mode, self._planned_mode[rows])
+        mode = np.where(booked & called | busy, case.mode, self._planned_mode[rows])
         # A respondent may answer an invitation by naming a time, which is then kept in the planned mode.
         led = np.array([each.interviewer_led for each in self._settings.modes.values()])
         mode = np.where(led[mode], mode, self._planned_mode[rows])
@@ -90,7 +93,7 @@ class Queue:
         capped |= case.tries.sum(1) >= (NEVER if rules.max_attempts is None else rules.max_attempts)
         lines: list[tuple[np.ndarray, Any]] = [
             (case.closed | self._barred[rows] | capped | (mode < 0), NEVER),
-            (booked, case.appointment),
+            (booked, appointment),
             (~self._planned[rows], NEVER),
             (~called, case.time + self._cooling[case.result]),
             (busy, case.time + int(60 * service.busy_minutes)),
@@ -112,10 +115,11 @@ class Queue:
         own = dict(zip(held, row, strict=True)).get(ask.interviewer, -1)
         mine[row[(row >= 0) & (row != own)]] = False
 
-        # The respondent chose an appointment's time, so it holds outside the windows too.
+        # The respondent chose an appointment's time, so at about that time it holds outside the windows too.
         allowed, best_time = self._hours.at(now)
         timely = allowed if ask.any_window else best_time | allowed & (self._kind == REDIAL)
-        ready = mine & (self._due <= at) & (timely | (self._kind == APPOINTMENT))
+        on_time = self._due > max(at - _LATE_SECONDS, self._midnight)  # midnight stands for a date with no time
+        ready = mine & (self._due <= at) & (timely | (self._kind == APPOINTMENT) & (allowed | on_time))
         if not ready.any():
             self._leases.release([ask.interviewer])
             waiting = f"{mine.sum():,} more for today are waiting for their time or calling window."
@@ -138,7 +142,7 @@ class Queue:
     def _handed(self, row: int, until: datetime) -> dict[str, Any]:
         actions, kind = self.listed.actions, self._kind[row]
         due = np.datetime64(int(self._due[row]), "s").item()
-        reasons = (f"Appointment at {due:%H:%M}.", "The line was busy.", actions["reason"].iat[row])
+        reasons = ("Has an appointment.", "The line was busy.", actions["reason"].iat[row])
         return {
             "case_id": actions["case_id"].iat[row],
             "mode": list(self._settings.modes)[self._mode[row]],

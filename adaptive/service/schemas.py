@@ -96,7 +96,7 @@ class Decided(BaseModel):
 
 
 class Action(BaseModel):
-    """The manager's token also gets the other columns of actions.csv."""
+    """With instructions such as `appointment` where the study has them; for the manager, all of actions.csv."""
 
     model_config = ConfigDict(extra="allow")
 

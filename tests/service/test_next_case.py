@@ -44,6 +44,15 @@ def test_a_due_appointment_goes_first_and_a_later_one_waits_for_its_day(centre):
     assert desk.at("15:00", day=4).offered()[0] == later
 
 
+def test_an_appointment_is_no_licence_to_call_at_night(centre):
+    desk = centre()
+    desk.begin(2)
+    desk.call("c0", "booked", "2025-03-03 19:45")
+    desk.call("c1", "booked", "2025-03-04")
+    assert (desk.at("20:10").offered(), desk.at("23:00").offered()) == (["c0"], [])
+    assert desk.at("00:10", day=4).offered() == [] and desk.at("09:00", day=4).offered() == ["c1"]
+
+
 @pytest.mark.parametrize(
     "parts, calls",
     [({}, 3), ({"cap": 2}, 2), ({"end": "[rules]\nmax_attempts = 1"}, 1), ({"end": "[service]\nbusy = []"}, 1)],
