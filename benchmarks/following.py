@@ -12,7 +12,7 @@ from adaptive.simulation.studies import HOUSEHOLD_SURVEY
 from adaptive.simulation.world import Log, Round, luck
 
 
-def follow(study, seed, monitored=()):
+def follow(study, seed, monitored=(), approves=True):
     """Each morning's review, and one after the end. Those of the `monitored` days are full ones."""
     settings, ids = study.settings, pd.Index(study.records.cases["case_id"])
     world = AgentWorld(study.households, HOUSEHOLD_SURVEY, list(settings.modes), seed=4 * seed)
@@ -24,8 +24,9 @@ def follow(study, seed, monitored=()):
         snapshot = Snapshot.take(log.records(), settings, day, decisions=decisions)
         review = decide(snapshot, settings, fit, monitor=elapsed in monitored)
         reviews.append(review)
-        decisions, fit = pd.concat([decisions, review.proposals], ignore_index=True), review.posterior
-        work = review.actions[review.actions["action"] == "attempt"]
+        decisions = pd.concat([decisions, review.proposals], ignore_index=True) if approves else None
+        work = review.actions[review.actions["action" if approves else "until_approved"] == "attempt"]
+        fit = review.posterior
         case = ids.get_indexer(work["case_id"])
         hour = middles[work["window"].cat.codes] + luck(seed, case, elapsed, 1)[0] - 0.5
         attempts = Round(day, case, work["mode"].cat.codes.to_numpy(), hour, np.full(len(case), -1))

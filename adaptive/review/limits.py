@@ -15,7 +15,7 @@ from adaptive.review.rules.commitments import Appointments, Overrides, barred
 from adaptive.review.rules.contact_points import ContactPoints
 from adaptive.review.rules.effort import Caps, Minimum, floor_cases, left_by_mode, reachable, trip_shares
 from adaptive.review.rules.enforcement import checked
-from adaptive.review.rules.hours import Hours, silence
+from adaptive.review.rules.hours import LAST_WEEK, Hours, silence
 from adaptive.review.rules.team import Owners, Roster
 from policies import Plan
 
@@ -192,7 +192,7 @@ def _windows_today(hours: Hours, minimum: Minimum, owed: np.ndarray, caps: Caps,
     windows = ~np.isnan(hours.opens[:, :-1])
     if minimum.by_window.any():
         required, count = windows & (minimum.by_window > 0), minimum.by_window.sum(1)
-        pressing = (np.minimum(owed, caps.room[:, 0]) <= count) | (len(hours.days) <= 7)
+        pressing = (np.minimum(owed, caps.room[:, 0]) <= count) | (len(hours.days) <= LAST_WEEK)
         windows = np.where((pressing & required.any(1) & (orders.window < 0))[:, None], required, windows)
     if (orders.window >= 0).any():
         windows &= (orders.window < 0)[:, None] | (np.arange(windows.shape[1]) == orders.window[:, None])

@@ -91,7 +91,12 @@ def test_the_default_policy_plans_within_the_rules_before_they_are_enforced():
         seen.append((situation, allocate(situation)))
         return seen[-1][1]
 
-    toml = '[rules]\nmax_attempts = 7\nmax_burden = 16\nburden_by_mode = { visit = 3 }\nmin_attempts = 1\nmin_modes = "visit"'
+    toml = """[rules]
+        max_attempts = 7
+        max_burden = 16
+        burden_by_mode = { visit = 3 }
+        min_attempts = 1
+        min_modes = "visit" """
     made = review(toml, policy=watched)
     situation, plan = seen[0]
     total, free = situation.tries + plan.attempts, plan.attempts.any(1) & ~made.planned.limits.booked.fixed

@@ -33,7 +33,9 @@ class ContactPoints:
         settings, rules = evidence.settings, evidence.settings.rules
         names = list(dict.fromkeys(name for listed in rules.contact_points.values() for name in listed))
         shape = len(case), len(settings.modes)
-        points = cls(names, np.full(shape, -1), *np.full((2, *shape), UNCAPPED), usable=np.ones(shape, bool))
+        points = cls(
+            names, np.full(shape, -1), np.full(shape, UNCAPPED), np.full(shape, UNCAPPED), np.ones(shape, bool)
+        )
         for name, listed in rules.contact_points.items():
             if listed:
                 mode = list(settings.modes).index(name)

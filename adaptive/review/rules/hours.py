@@ -16,6 +16,7 @@ from adaptive.settings import Settings
 from adaptive.settings.protocol import WEEKDAYS, Window
 
 DAY = 1440  # minutes
+LAST_WEEK = 7  # working days
 _SHORTEST = 15  # minutes left of a window, below which it is as good as closed
 
 

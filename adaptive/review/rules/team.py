@@ -78,8 +78,8 @@ class Roster:
             covers[:, 1:] = False
             covers[owners.issued, area] = covers[owners.last, area] = True
         pairs, profile = np.unique((area * speaks.shape[1] + language)[case], return_inverse=True)
-        fits = covers[:, pairs // speaks.shape[1]] & speaks[:, pairs % speaks.shape[1]] & works.any(1)[:, None]
-        at_work = works[:, days == day_number(snapshot.as_of)].any(1)
+        fits = covers[:, pairs // speaks.shape[1]] & speaks[:, pairs % speaks.shape[1]] & (works.sum(1) > 0)[:, None]
+        at_work = works @ (days == day_number(snapshot.as_of))
         cluster, candidates = own_cluster(snapshot.records.cases)[case], (owners.last[case], owners.issued[case])
         return cls(team, capacity, works.sum(1), at_work, fits, profile, cluster, candidates)
 
@@ -118,7 +118,7 @@ class Roster:
             np.add.at(used, owners[rows], np.nan_to_num(count[rows] * share[owners[rows], mode[rows]]))
 
         def to_colleagues(rows: np.ndarray) -> None:
-            hopeless, goes_to = set(), {}
+            hopeless, goes_to = set(), dict[int, int]()
             for row in rows.tolist():
                 kind = self.profile[row], mode[row], count[row]
                 if kind in hopeless:
