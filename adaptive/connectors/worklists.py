@@ -1,5 +1,7 @@
 """Today's decisions as a file, in the layout that a system imports."""
 
+import csv
+import io
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -102,7 +104,7 @@ LAYOUTS = {
     ),
     "quexs": _Layout(_quexs, "Load it into questionnaire_sample_exclude_priority, again after any quota update."),
     "qualtrics": _Layout(
-        lambda work: [work.from_frame("Email"), work.ids("ExternalDataReference"), work.owned()],
+        lambda work: [work.from_frame("Email", "ExternalDataReference"), work.owned()],
         "Import it as the mailing list for today's reminder.",
         True,
     ),
@@ -129,5 +131,13 @@ def write_worklist(study: Study, system: str | None = None) -> tuple[Path, int, 
     own = connection if connection and connection.system == system else Connection(system=system)
     table = pd.concat(layout.columns(_Work(study, rows, own)), axis=1)
     path = study.out / f"worklist_{system}.{layout.suffix}"
-    outputs.write_bytes(path, outputs.csv_bytes(table, separator="\t" if layout.suffix == "tab" else ","))
+    content = outputs.csv_bytes(table)
+    outputs.write_bytes(path, _with_tabs(content) if layout.suffix == "tab" else content)
     return path, len(table), layout.use
+
+
+def _with_tabs(content: bytes) -> bytes:
+    """Readers of tab-separated text need not know quotes, so values get them only where they must."""
+    text = io.StringIO()
+    csv.writer(text, "excel-tab").writerows(csv.reader(io.StringIO(content.decode("utf-8-sig"))))
+    return text.getvalue().encode()

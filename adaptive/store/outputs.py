@@ -58,15 +58,14 @@ def write_json(path: Path, document: Any) -> Path:
     return write_text(path, json.dumps(document, indent=2, allow_nan=False) + "\n")
 
 
-def csv_bytes(table: pd.DataFrame, *, separator: str = ",") -> bytes:
+def csv_bytes(table: pd.DataFrame) -> bytes:
     """A table as CSV, without its index.
 
     Text that a spreadsheet would take for a formula gets a leading apostrophe, which `read_table` takes off again.
     """
     names = _guarded(pa.array([str(name) for name in table.columns], pa.string())).to_pylist()
     sink = io.BytesIO()
-    columns = pa.table([_csv_column(values) for _, values in table.items()], names=names)
-    arrow_csv.write_csv(columns, sink, arrow_csv.WriteOptions(delimiter=separator))
+    arrow_csv.write_csv(pa.table([_csv_column(values) for _, values in table.items()], names=names), sink)
     content = sink.getvalue()
     # Excel reads UTF-8 only after a byte order mark, which other programs prefer not to meet.
     return content if content.isascii() else b"\xef\xbb\xbf" + content

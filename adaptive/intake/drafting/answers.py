@@ -1,6 +1,5 @@
 """The roles of the responses' columns, and candidates for the key outcomes."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from adaptive.spelling import fold
 PROPOSED, OFFERED = 5, 30
 _USUAL_YES = ({"0", "1"}, {"no", "yes"}, {"false", "true"})
 _OTHER_YES = ("y", "ja", "si", "sí", "oui", "sim", "1")
+_FINAL_RESULT = "^(final |interview |case )?(result|disposition|dispo)( code)?$|^final (status|outcome)$"
 _NOT_ANSWERS = ("personal", "bookkeeping", "interviewer", "cluster", "stratum", "result")
 
 
@@ -28,10 +28,15 @@ def find_response_columns(responses: Source) -> None:
             or says(names[0], "^(interview |response |survey )?(date ?time|date|time ?stamp|datum|fecha)$")
         ):
             responses.keys["time"] = found
-    for name in responses.named("result") if "where" not in responses.keys else []:
+    for name in responses.named("result"):
         codes = codes_in(responses, name, {}) if responses.distinct(name) <= MOST_CODES else []
         if {"interview"} < {code.proposed for code in codes}:
             responses.propose("status", [name])
+        elif says(name, _FINAL_RESULT) and codes[1:] and responses.is_open("status"):
+            responses.questions["status"] = (
+                f"Does {name} say whether a row is an interview? If so, name it here and class its codes "
+                f"({some([code.text for code in codes])}) under [dispositions]. If every row is one, delete the line."
+            )
     for name in responses.free:
         # Web surveys export the questionnaires that were only begun as well.
         answers = {fold(text): text for text in responses.table.column(name).levels[:4].to_pylist()}
@@ -76,8 +81,8 @@ def _outcome(responses: Source, name: str) -> tuple[dict[str, Any], str] | None:
     )
     missing = [text for text in counts if text[0].isalpha() or text in labels]
     missing = [text for text in missing if says(labels.get(text, text), f"^({NO_ANSWER})$")]
-    answered = Source(replace(responses.table, columns={name: column}).without_markers(missing), {})
-    values = answered.numbers(name)
+    answered = column.map(lambda text: "" if text in missing else text)
+    values = Source(responses.table.replacing(name, answered), {}).numbers(name)
     if values is not None:
         odd = _missing_codes(values)
         missing, values = [*missing, *map(str, odd)], values[np.isfinite(values) & ~np.isin(values, odd)]
@@ -93,7 +98,7 @@ def _outcome(responses: Source, name: str) -> tuple[dict[str, Any], str] | None:
             "yes": yes,
             **blanks,
         }, f"the share of {labels.get(yes, yes)[:40]}, against {labels.get(other, other)[:40]}"
-    if values is None or not len(values) or values.min() == values.max() or fit(name, "code"):
+    if values is None or not len(values) or (len(values) > 10 and np.ptp(values) == 0) or fit(name, "code"):
         return None
     if labels and all(text in labels for text in levels.values()):
         return None  # categories, whose mean means nothing

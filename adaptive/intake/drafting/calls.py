@@ -48,7 +48,7 @@ def find_call_columns(calls: Source) -> None:
         return not rows or calls.given(name).mean() > 0.5
 
     def identifies(name: str, *others: str) -> bool:
-        return bool(calls.given(name).all()) and is_unique(*map(calls.table.column, (name, *others)))
+        return mostly_given(name) and is_unique(*map(calls.table.column, (name, *others)))
 
     if calls.is_open("disposition") and (results := find_results(calls)):
         calls.keys["disposition"] = results if len(results) > 1 else results[0]
@@ -58,7 +58,7 @@ def find_call_columns(calls: Source) -> None:
     calls.propose("interviewer", filter(mostly_given, calls.named("interviewer")))
     calls.propose("cost", (name for name in calls.named("cost") if calls.numbers(name) is not None))
     if (case_id := calls.keys.get("id")) and ATTEMPT not in calls.table.header:
-        counting = [name for name in calls.free if calls.share_like(name, r"^\d{1,3}(\.0)?$") == 1 or not rows]
+        counting = [name for name in calls.named("count") + calls.named("number") if calls.numbers(name) is not None]
         if rows and (calls.pieces > 1 or is_unique(calls.table.column(case_id))):
             calls.propose("count", (name for name in counting if fit(name, "count")))
         if "count" not in calls.keys:
@@ -135,13 +135,11 @@ def _modes(calls: Source) -> dict[str, np.ndarray]:
     """Give the rows of each mode, in the order in which cases usually meet them."""
     if "mode" not in calls.keys:
         return {}
-    column, labels = calls.table.column(calls.keys["mode"]), calls.table.labels.get(calls.keys["mode"], {})
-    given = calls.given(calls.keys["mode"])
+    column, given = calls.table.labelled(calls.keys["mode"]).map(fold), calls.given(calls.keys["mode"])
     modes: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(len(given), bool))
-    for level, text in enumerate(column.levels.to_pylist()):
+    for level, label in enumerate(column.levels.to_pylist()):
         if (rows := given & (column.codes == level)).any():
-            label = labels.get(text, text)
-            own = "_".join(words(fold(label) if label[0].isalpha() else f"mode {label}").split()[:3])
+            own = "_".join(words(label if label[:1].isalpha() else f"mode {label}").split()[:3])
             modes[mode_of_label(label) or (own if rows.mean() >= _RARE else "other")] |= rows
     order = [*SELF_COMPLETED, "phone", "visit"]
     return {

@@ -14,7 +14,7 @@ from adaptive.intake.drafting.frame import Progress, find_frame_columns
 from adaptive.intake.drafting.ids import find_ids, note_unmatched
 from adaptive.intake.drafting.presets import Preset, Sources, preset_named
 from adaptive.intake.drafting.results import Code, classes_of_rows, gather_codes, write_dispositions
-from adaptive.intake.drafting.source import Source
+from adaptive.intake.drafting.source import Source, is_unique
 from adaptive.intake.drafting.times import Period, needs_zone, read_times, write_period
 from adaptive.intake.drafting.vocabulary import fit
 from adaptive.intake.layouts import lengthened
@@ -77,7 +77,10 @@ def draft_study(
 def _open(
     folder: Path, frame: str | None, calls: str, responses: str | None, encoding: str | None, preset: Preset | None
 ) -> Sources:
-    log = open_source(folder, calls, encoding)
+    try:
+        log = open_source(folder, calls, encoding)
+    except InputError as error:
+        raise InputError(f"{error} As --calls, give {preset.expects}.") if preset else error from None
     if preset and preset.marks and not any(map(log.spelt, preset.marks)):
         raise InputError(
             f"{log.table.source} has no column {preset.marks[0]!r}, but {some(list(log.table.columns))}. "
@@ -117,10 +120,15 @@ def _keep_interviews(sources: Sources, codes: list[Code]) -> None:
         return
     column = next(iter(names_in(calls.keys.get("disposition"))), "")
     # A form that is filled in at every visit is an interview only when its result says so.
-    if column in responses.table.columns and responses.shares_file_with(calls) and not sources.told_apart:
-        responses.select("where", column, [code.text for code in codes if code.proposed == "interview"])
-        if not responses.keys["where"][column]:
-            responses.ask_for_values(column, "Which results mean that the answers on the row are an interview?")
+    if column not in responses.table.columns or not responses.shares_file_with(calls) or sources.told_apart:
+        return
+    responses.questions.pop("status", None)
+    if interviews := [code.text for code in codes if code.proposed == "interview"]:
+        responses.select("where", column, interviews)
+    elif "id" in responses.keys and is_unique(responses.table.column(responses.keys["id"])):
+        responses.keys["status"] = column
+    else:
+        responses.ask_for_values(column, "Which results mean that the answers on the row are an interview?")
 
 
 def _keep_cases(frame: Source, sources: Sources) -> None:

@@ -10,7 +10,7 @@ from adaptive.intake.drafting.results import codes_in
 from adaptive.intake.drafting.source import Source, positions
 from adaptive.intake.drafting.times import is_date
 from adaptive.intake.drafting.vocabulary import fit
-from adaptive.intake.numbers import looks_numeric
+from adaptive.intake.numbers import has_leading_zeros
 
 MOST_COVARIATES = 20
 MOST_LEVELS = 60
@@ -47,10 +47,9 @@ class Progress:
         return bool(tried.sum() >= 30 and _explained(self.attempts[tried], group[tried]) > 0.8)
 
     def is_observed_at_a_visit(self, given: np.ndarray) -> bool:
-        untouched = self.attempts == 0
-        if untouched.sum() < 10 or untouched.all():
-            return False
-        return bool(given[untouched].mean() < 0.5 * given[~untouched].mean())
+        """Whether a column is mostly blank where nobody has been, or where there was nothing to see."""
+        unseen = (self.attempts == 0, self.ever[Disposition.INELIGIBLE])
+        return any(10 <= rows.sum() < len(rows) and given[rows].mean() < 0.5 * given[~rows].mean() for rows in unseen)
 
 
 def _rows_in_frame(frame: Source, other: Source) -> np.ndarray:
@@ -93,7 +92,7 @@ def find_frame_columns(frame: Source, progress: Progress) -> None:
     frame.notes.append("Keep as covariates only what was known before fieldwork, or is listed under `observed`.")
     if observed := [name for name in covariates if progress.is_observed_at_a_visit(frame.given(name))]:
         frame.keys["observed"] = observed
-        frame.remarks["observed"] = "mostly blank until a case has been tried"
+        frame.remarks["observed"] = "blank for untried or ineligible cases, so noted in the field"
     if coded := [name for name in covariates if _holds_codes(frame, name)]:
         frame.keys["categorical"] = coded
         frame.remarks["categorical"] = "numbers that look like codes; take out any that are amounts"
@@ -102,7 +101,7 @@ def find_frame_columns(frame: Source, progress: Progress) -> None:
 
 def _could_be_weights(frame: Source, name: str) -> bool:
     values = frame.numbers(name)
-    return values is not None and bool((values > 0).mean() > 0.95 if len(values) else True)
+    return values is not None and bool((values > 0).sum() >= 0.5 * len(values))
 
 
 def _objection(frame: Source, name: str, progress: Progress) -> str | None:
@@ -113,8 +112,8 @@ def _objection(frame: Source, name: str, progress: Progress) -> str | None:
         return _RESULT
     if is_date(frame, name):
         return "dates"
-    values = frame.numbers(name) if looks_numeric(column) and name not in frame.table.labels else None
-    serial = distinct > 0.5 * len(given) > 10 and (values is None or fit(name, "id"))
+    values = frame.numbers(name) if not has_leading_zeros(column) and name not in frame.table.labels else None
+    serial = fit(name, "id") == 2 or (distinct > 0.5 * len(given) > 10 and (values is None or fit(name, "id")))
     if serial or (distinct > MOST_LEVELS and (values is None or fit(name, "id") or fit(name, "code"))):
         return "ids, or categories with too many values"
     group = column.codes

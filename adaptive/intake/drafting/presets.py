@@ -7,6 +7,7 @@ from typing import Any
 from adaptive.errors import InputError, suggestion
 from adaptive.intake.drafting import native_codes
 from adaptive.intake.drafting.document import some
+from adaptive.intake.drafting.ids import find_ids
 from adaptive.intake.drafting.results import Known
 from adaptive.intake.drafting.source import Source
 from adaptive.intake.drafting.vocabulary import fit
@@ -113,8 +114,11 @@ def _instruments(source: Source) -> dict[str, list[str]]:
 
 
 def _limesurvey(sources: Sources) -> None:
-    for source in sources.all:
-        source.expect(id="token")
+    if sources.frame and not sources.frame.spelt("token"):
+        find_ids(sources.frame, sources.records)  # the frame's id is in one of the attributes
+    else:
+        for source in sources.all:
+            source.expect(id="token")
     sources.calls.keys |= {"layout": "limesurvey", "number": "number", "time": "time", "disposition": "result"}
     sources.calls.table = mailings(sources.calls.table, sources.calls.keys.setdefault("id", "token"))
     sources.calls.notes.append(
@@ -193,7 +197,9 @@ def _ess(sources: Sources) -> None:
                     name, f"Ids repeat between countries. Which is this study: {some(countries, 40)}?"
                 )
     calls = sources.calls
-    calls.keys["missing"] = ["66", "99"]
+    calls.expect(disposition=["resulb{n}", "outnic{n}"])
+    calls.keys["missing"] = ["66", "99", "6666", "9999"]
+    calls.table = calls.table.without_markers(calls.keys["missing"], keep="idno")
     calls.ignore("intnum.*|totcin.*|dayv.*")
 
 

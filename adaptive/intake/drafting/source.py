@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,7 +15,7 @@ from adaptive.errors import InputError
 from adaptive.intake.drafting.document import Document, some
 from adaptive.intake.drafting.vocabulary import fit
 from adaptive.intake.layouts import filtered
-from adaptive.intake.numbers import parse_numbers
+from adaptive.intake.numbers import not_numbers, parse_numbers
 from adaptive.intake.table import Column, TextTable, is_no_value
 from adaptive.settings.load import UNSETTLED
 from adaptive.settings.tables import Table, names_in
@@ -98,10 +99,16 @@ class Source:
         return int((~is_no_value(self.table.column(name).levels)).sum())
 
     def numbers(self, name: str) -> np.ndarray | None:
-        try:
-            return parse_numbers(self.table, name)
-        except InputError:
+        """A column's numbers, if nearly all are. One spoilt cell must not hide a weight: the review will name it."""
+        column = self.table.column(name)
+        spoilt = not_numbers(column)
+        if spoilt[column.codes].sum() > 0.1 * self.given(name).sum():
             return None
+        table = self.table.replacing(name, column.blanked(spoilt))
+        for decimal in (None, "."):  # where 1,234 could be either, the review will ask
+            with suppress(InputError):
+                return parse_numbers(table, name, decimal=decimal)
+        return None
 
     def share_like(self, name: str, pattern: str) -> float:
         """The share of a column's values that match a pattern, judged by the first thousand that differ."""

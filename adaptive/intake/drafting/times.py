@@ -9,7 +9,7 @@ import numpy as np
 from adaptive.errors import InputError
 from adaptive.intake.drafting.document import Document
 from adaptive.intake.drafting.source import Source
-from adaptive.intake.drafting.vocabulary import fit
+from adaptive.intake.drafting.vocabulary import fit, says
 from adaptive.intake.times import Calendar, parse_times
 from adaptive.settings.tables import names_in
 
@@ -37,7 +37,7 @@ class Period:
 
 
 def is_date(source: Source, name: str) -> bool:
-    named = fit(name, "time") or fit(name, "appointment")
+    named = fit(name, "time") or says(name, "time") or fit(name, "appointment")
     return source.share_like(name, _DATE) > 0.6 or bool(named and source.share_like(name, _COUNTED_DATE) > 0.9)
 
 
@@ -50,11 +50,10 @@ def find_time(source: Source, *, finishing: bool = False) -> Any:
 
     usable.sort(key=rank)
     if not len(source.table):
-        dates = [name for name in usable if fit(name, "time")]
-        clocks = [name for name in usable if name.casefold() in ("time", "call_time") and name not in dates[:1]]
-        return (
-            [dates[0], clocks[0]] if dates and clocks and "time" not in dates[0].casefold() else next(iter(dates), None)
-        )
+        dates = [name for name in usable if fit(name, "time")][:1]
+        clocks = [name for name in usable if says(name, "time") and name not in dates][:1]
+        found = dates if dates and says(dates[0], "time|datetime|timestamp") else dates + clocks
+        return found if len(found) == 2 else next(iter(found), None)
     return _with_clock(source, usable) or _in_parts(source, usable)
 
 

@@ -84,8 +84,9 @@ _RESULTS = (
                     "|termin|cita|rendez vous|afspraak"),
     ("noncontact", "(no|non|not) ?contact\\w*|no ?(answer|reply)|unanswered|(no ?(one|body)|not) (at |was )?home"
                    "|nobody"
-                   "|busy|engaged|voice ?mail|answer(ing)? ?(machine|phone|service|device)|left (a )?message|message left"
-                   "|(un|not )reach\\w+|no access|unable to (reach|contact|access|enter)|locked|switched off"
+                   "|busy|engaged|voice ?mail|answer(ing)? ?(machine|phone|service|device)"
+                   "|left (a )?message|message left|(un|not )reach\\w+|no access|locked|switched off"
+                   "|unable to (reach|contact|access|enter)"
                    "|^(nc|rna|vm|am|noh)$|(invit\\w+|reminder|letter|e ?mail|sms) sent|^(sent|invited|reminded|mailed)$"
                    "|nicht (erreicht|angetroffen)|kein kontakt|besetzt|anrufbeantworter|no contesta|ausente|ocupado"
                    "|sin contacto|absent|pas de reponse|repondeur|geen gehoor|niet thuis"),
