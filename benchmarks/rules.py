@@ -39,7 +39,7 @@ share = 0.1
 
 
 def speed():
-    for cases, repeats in ((3000, 7), (200_000, 1)):
+    for cases, repeats in ((3000, 7), (30_000, 2)):
         for name, toml in {"no rules": "", "most rules": EVERYTHING}.items():
             study = simulated_study(cases, worked=20, budget=50 * cases, extra_toml=toml)
             fit, seconds = decide(study.snapshot(), study.settings, monitor=False).posterior, []

@@ -38,12 +38,17 @@ def propose_control(evidence: Evidence) -> list[Proposed]:
     return [Proposed("control", case, None, evidence.settings.control.share, control_group(evidence)[case])]
 
 
-def usual_plan(evidence: Evidence, situation: Situation, control: np.ndarray) -> Plan:
-    """For the open cases in the `control` group. A case there has as much money as one outside it."""
+def usual_plan(evidence: Evidence, situation: Situation, control: np.ndarray, ration: float | None = None) -> Plan:
+    """For the open cases in the `control` group. A case there has as much money as one outside it.
+
+    `ration` is what can really be spent on both groups, where the team's time runs out before the budget does.
+    """
     budget, member = evidence.settings.budget, control_group(evidence)
     if budget is not None:
         used = case_costs(evidence.snapshot, evidence.settings, evidence.attempts)[member].sum()
         budget = float(np.clip(budget * member.mean() - used, 0, situation.budget))
+    if ration is not None:
+        budget = min(ration * control[situation.most.any(1)].mean(), np.inf if budget is None else budget)
     return carry_on(replace(situation, most=situation.most * control[:, None], budget=budget))
 
 

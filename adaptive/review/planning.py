@@ -145,7 +145,9 @@ def _guarded(policy: Policy, outcomes: Outcomes, limits: Limits) -> Policy:
             needed, days = (roster.days_needed(outlook.attempts.sum(0) * led), roster.days.sum()) if roster else (0, 0)
             if needed <= LEEWAY * days:
                 break
-            plan = within_money(replace(situation, budget=outlook.cost.sum(0) @ np.where(led, days / needed, 1)), usual)
+            money = outlook.cost.sum(0) @ np.where(led, days / needed, 1)
+            usual = usual and usual_plan(evidence, situation, limits.control, ration=money)
+            plan = within_money(replace(situation, budget=money), usual)
         return plan
 
     return guarded

@@ -19,6 +19,7 @@ from adaptive.review.rules.pacing import beyond_pace, resting
 from adaptive.settings.protocol import WEEKDAYS
 
 _SETTLED = 1 / 3  # of the period or the budget; before that, the models know too little to give a case up
+_WELL_TRIED = 4  # attempts; early in the period, a case with fewer is held and not stopped
 
 
 @dataclass(frozen=True)
@@ -182,7 +183,8 @@ def _given_up(planned: Planned, idle: np.ndarray) -> tuple[np.ndarray, np.ndarra
     snapshot, settings, situation = planned.evidence.snapshot, planned.evidence.settings, planned.situation
     elapsed = (snapshot.as_of - settings.start).days / ((settings.end - settings.start).days + 1)
     spent = situation.spent if settings.budget is None else settings.budget - (situation.budget or 0)
-    settled = elapsed >= _SETTLED or spent >= _SETTLED * (settings.budget or np.inf)
+    well_tried = situation.tries.sum(1) >= _WELL_TRIED
+    settled = (elapsed >= _SETTLED) | (well_tried & (spent >= _SETTLED * (settings.budget or np.inf)))
     hopeless, capped = idle & np.asarray(planned.plan.stop) & settled, np.zeros(len(idle), bool)
     if settings.rules.max_stops_per_day is not None:
         done = (snapshot.decided("stop").day == np.datetime64(snapshot.as_of, "s")).sum()
@@ -224,7 +226,8 @@ def _order(planned: Planned, mode: np.ndarray) -> np.ndarray:
     """Appointments, overrides and what is owed; then by priority. Where trips cost money, a cluster goes together."""
     evidence, limits, priority = planned.evidence, planned.limits, planned.plan.priority
     booked, trip = limits.booked, []
-    pressing = [booked.today, limits.orders.attempt, booked.live, limits.least > 0]
+    lapsed = evidence.snapshot.status[limits.case] == Disposition.APPOINTMENT
+    pressing = [booked.today, limits.orders.attempt, booked.live, lapsed & ~limits.control, limits.least > 0]
     tier = np.select(pressing, range(len(pressing)), len(pressing))
     if evidence.settings.rules.trip_cost:
         cluster = own_cluster(evidence.snapshot.records.cases)[limits.case]
