@@ -6,7 +6,7 @@ running sums. It uses today's knowledge of eligibility and covariates.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 
@@ -47,7 +47,7 @@ class Trend:
         return self.se * (half_width / self.se[-1] if self.se[-1] else 0.0)
 
 
-def trends(snapshot: Snapshot, names: Iterable[str]) -> dict[str, Trend]:
+def trends(snapshot: Snapshot) -> dict[str, Trend]:
     """Outcomes that have too few answers are left out."""
     weight = snapshot.weight * (snapshot.status != Disposition.INELIGIBLE)
     worked, day = weight * snapshot.subsampling, interview_days(snapshot)
@@ -61,13 +61,16 @@ def trends(snapshot: Snapshot, names: Iterable[str]) -> dict[str, Trend]:
     latest = min(day[rows[-1]] + 1, day_number(snapshot.as_of))
     by_date, by_count = np.linspace(day[rows[0]] + 1, latest, _POINTS), np.quantile(day[rows] + 1, _SHARES)
     mornings = np.unique(np.minimum(np.append(by_date, by_count).round(), latest).astype(int))
+    periods = []
+    for members in np.split(rows, np.searchsorted(day[rows], mornings[:-1])):
+        part = matrix.take(members)
+        periods.append(_Period(members, worked[members], part, part.gram(worked[members])))
     found = {}
-    for name in names:
-        values = snapshot.answers.get(name, np.full(snapshot.size, np.nan))
-        answered = rows[np.isfinite(values[rows])]
-        if cuts := _cuts(mornings, np.searchsorted(day[answered], mornings)):
-            points = _running(matrix, answered, worked, values, list(cuts.values()), sample)
-            found[name] = Trend(np.array(list(cuts), "datetime64[D]").tolist(), *np.array(points).T)
+    for name, values in snapshot.answers.items():
+        shown = _shown(np.cumsum([np.isfinite(values[period.rows]).sum() for period in periods]))
+        if shown.any():
+            points = _running(periods, values, shown, sample)
+            found[name] = Trend(mornings[shown].astype("datetime64[D]").tolist(), *np.array(points).T)
     return found
 
 
@@ -77,25 +80,41 @@ class _Sample:
     size: float  # effective
 
 
-def _cuts(mornings: np.ndarray, counts: np.ndarray) -> dict[int, int]:
-    """The mornings to show, and the answers in by each."""
-    cuts, after = {}, np.inf
-    for morning, count in zip(mornings[::-1].tolist(), counts[::-1].tolist(), strict=True):
-        if _FEWEST <= count <= after - _FEWEST_NEW:
-            cuts[morning] = after = count
-    return dict(reversed(cuts.items()))
+@dataclass(frozen=True)
+class _Period:
+    """Those who responded between two mornings. All outcomes share its sums, less those who skipped the question."""
+
+    rows: np.ndarray
+    weight: np.ndarray
+    matrix: ModelMatrix
+    gram: np.ndarray
+
+
+def _shown(counts: np.ndarray) -> np.ndarray:
+    """Which mornings to show, given the answers in by each."""
+    shown, after = np.zeros(len(counts), bool), np.inf
+    for place in reversed(range(len(counts))):
+        if _FEWEST <= counts[place] <= after - _FEWEST_NEW:
+            shown[place], after = True, counts[place]
+    return shown
 
 
 def _running(
-    matrix: ModelMatrix, answered: np.ndarray, weight: np.ndarray, values: np.ndarray, cuts: list[int], sample: _Sample
-) -> list[tuple[float, ...]]:
-    centre = values[answered].mean()
-    gram, carried, sums, points = np.zeros((matrix.width,) * 2), np.zeros(matrix.width), np.zeros(3), []
-    for count, rows in zip(cuts, np.split(answered, cuts), strict=False):
-        part, w, y = matrix.take(rows), weight[rows], values[rows] - centre
-        gram += part.gram(w)
-        carried += part.totals(w * y)
+    periods: list[_Period], values: np.ndarray, shown: np.ndarray, sample: _Sample
+) -> Sequence[tuple[float, ...]]:
+    centre, width, count = np.nanmean(values), len(sample.means), 0
+    gram, carried, sums, points = np.zeros((width, width)), np.zeros(width), np.zeros(3), []
+    for period, wanted in zip(periods, shown, strict=True):
+        y, w = values[period.rows] - centre, period.weight.copy()
+        gram += period.gram
+        if len(skipped := np.flatnonzero(np.isnan(y))):
+            gram -= period.matrix.take(skipped).gram(w[skipped])
+            y[skipped] = w[skipped] = 0
+        count += len(y) - len(skipped)
+        carried += period.matrix.totals(w * y)
         sums += y.sum(), w @ y**2, w @ w
+        if not wanted:
+            continue
         total = gram[0, 0]
         mean, means, size = carried[0] / total, gram[0] / total, total**2 / sums[2]
         variance = max(sums[1] / total - mean**2, 0.0)

@@ -1,19 +1,31 @@
 """The pages, lists and charts that people read. They hold no statistics."""
 
-from importlib import import_module
-from typing import Any
+from __future__ import annotations
 
-# Names load on first use, so that the morning page does not wait for the report, nor other pages for either.
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from adaptive.study import Study
+
+LISTS_FOLDER = "work_lists"
+# These load on first use, so that approving, which needs no model, does not wait for the models' libraries.
 _HOMES = {
     "explain": "explanation",
-    "refresh_work_lists": "work_lists",
     "review_html": "morning",
     "write_morning_files": "morning",
     "write_report": "report",
     "write_review_page": "morning",
     "write_work_lists": "work_lists",
 }
-__all__ = list(_HOMES)
+
+
+def refresh_work_lists(study: Study) -> None:
+    """Lists that have been asked for once must never lag behind a review or a decision."""
+    if (study.out / LISTS_FOLDER).is_dir() and study.latest_review():
+        from adaptive.reports.work_lists import write_work_lists
+
+        write_work_lists(study)
 
 
 def __getattr__(name: str) -> Any:

@@ -118,7 +118,7 @@ class Briefing:
 
     @cached_property
     def trends(self) -> dict[str, Trend]:
-        return trends(self.review.snapshot, self.outcomes)
+        return trends(self.review.snapshot)
 
     @cached_property
     def outcomes(self) -> dict[str, dict[str, Any]]:

@@ -5,6 +5,7 @@ A Figure displays in a notebook, and `figure.save("name.svg")` writes it.
 
 from __future__ import annotations
 
+from collections import Counter
 from datetime import timedelta
 from itertools import pairwise
 from typing import Any
@@ -25,7 +26,7 @@ Source = Review | Briefing
 Marks = list[Line | Band | Point]
 
 _DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
-_MOST_ROWS = 20
+_MOST_ROWS = 25
 
 
 def at_a_glance(brief: Briefing) -> Row:
@@ -42,11 +43,13 @@ def interviews(review: Source) -> Figure:
     brief = Briefing.of(review)
     settings, past, plan = brief.review.settings, brief.progress, brief.summary["forecast"]["plan"]
     marks, close = _so_far_and_ahead(brief, past.interviews, "interviews"), settings.end + timedelta(1)
-    overall = [row for row in brief.summary["targets"] if row["measure"] == "interviews" and not row["by"]]
+    wanted: Counter[str | None] = Counter()
+    for row in brief.summary["targets"]:
+        wanted[row["by"]] += (row["target"] or 0) * (row["measure"] == "interviews")
     against = ""
-    if overall:
-        against = f"The target is {whole(overall[0]['target'])}."
-        marks.insert(0, Line("Even pace to target", [settings.start, close], [0, overall[0]["target"]], "second"))
+    if target := max(wanted.values(), default=0):
+        against = f"The target is {whole(target)}." if wanted[None] == target else f"Targets total {whole(target)}."
+        marks.insert(0, Line("Even pace to target", [settings.start, close], [0, target], "second"))
     elif brief.previous and (first := brief.reviews[0]).as_of <= settings.end and "forecast" in first.summary:
         ends = [first.summary["counts"]["respondents"], first.summary["forecast"]["plan"]["interviews"]]
         against = f"The first review, on {brief.near(first.as_of)}, expected {whole(ends[1])}."
@@ -61,6 +64,8 @@ def interviews(review: Source) -> Figure:
         f"About {whole(plan['interviews'])} are expected by {brief.near(settings.end)}; nine times in ten it will be "
         f"{span(plan['interviews_lower'], plan['interviews_upper'], whole)}."
     )
+    if plan["interviews_upper"] < past.interviews[-1] + 0.5:
+        expected = "The plan brings no more."
     said = sentences(
         f"{counted(past.interviews[-1], 'interview is', 'interviews are')} in.",
         halfway if brief.over else expected,
@@ -156,15 +161,16 @@ def contact_times(review: Source) -> Figure | None:
 
 
 def groups_behind(review: Source) -> Figure | None:
-    """The groups whose shortfall does most to unbalance the respondents; if none is clear, the lowest rates."""
+    """The groups whose shortfall does most to unbalance the respondents; if those are few, the next lowest too."""
     brief = Briefing.of(review)
-    groups = [row for row in brief.summary["groups"] if row["cases"] >= FEWEST_SHOWN and row["gap"] < 0]
-    if not (rows := brief.behind or sorted(groups, key=lambda row: row["partial"])[:6]) or not brief.overall_rate:
+    groups = [row for row in brief.summary["groups"] if row["cases"] >= FEWEST_SHOWN and -1.96 < row["z"] < 0]
+    rows = brief.behind + sorted(groups, key=lambda row: row["partial"])[: max(5 - len(brief.behind), 0)]
+    if not rows or not brief.overall_rate:
         return None
-    rows = sorted(rows, key=lambda row: row["rate"])
+    rows.sort(key=lambda row: row["rate"])
     rate, reach = np.array([[row["rate"], 1.96 * row["gap"] / row["z"]] for row in rows]).T
     said = "Weighted response rates, with 95% intervals for the gap. "
-    said += "These groups are short among the respondents." if brief.behind else "These gaps could all be chance."
+    said += "A group whose interval misses the line is behind." if brief.behind else "These gaps could all be chance."
     return interval_chart(
         "The groups furthest behind",
         said,
@@ -254,7 +260,7 @@ def error_against_money(review: Source) -> Figure | None:
     usual = forecast["carry_on"]["cost"] - spent, forecast["carry_on"]["error"] / forecast["plan"]["error"]
     amounts = np.linspace(0, min(2 * max(found.planned_money, usual[0]), found.money[-1]), 60)
     error = np.interp(amounts, found.money, found.error, left=np.nan)
-    marks = [
+    marks: Marks = [
         Line("Best use of the money", amounts, np.where(error <= 2, error, np.nan)),
         Point("Carrying on as usual", *usual, "quiet", hollow=True),
         Point("This plan", found.planned_money, 1.0, "second"),

@@ -56,7 +56,8 @@ def bias_analysis(brief: Briefing) -> Section:
 
 def _composition(brief: Briefing) -> Section | None:
     found = composition(brief.review.snapshot, brief.review.settings, brief.review.hazard.eligibility)
-    if not (rows := [row | {"name": group_name(row)} for row in found if row["cases"] >= FEWEST_SHOWN]):
+    rows: list[dict[str, Any]] = [row | {"name": group_name(row)} for row in found if row["cases"] >= FEWEST_SHOWN]
+    if not rows:
         return None
     before, after = (max(rows, key=lambda row: abs(row[key] - row["sample"])) for key in ("respondents", "weighted"))
     said = (

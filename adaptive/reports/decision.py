@@ -42,7 +42,7 @@ def decision(brief: Briefing, form: Block = None) -> Callout:
         return Callout("Nothing is left to decide", [said, Command(brief.command("report"))])
     asked, approval = proposed(brief), brief.stored.approval if brief.stored else "none"
     notices = len(brief.review.notices)
-    read = notices and Link(f"Read the {counted(notices, 'notice').removeprefix('1 ')}", "#data", "before you act.")
+    read = notices and Link(counted(notices, "notice"), "#data", "on the data, the results or the plan.")
     if not asked:
         said = "The review proposes no subsample and no new stop, so today's lists can go out as they are."
         blocks = [said, Command(brief.command("lists")), approval == "none" and form, read]
@@ -88,10 +88,10 @@ def proposed(brief: Briefing) -> dict[str, Facts]:
 def _releasing(found: dict[str, Any]) -> Facts:
     return Facts(
         {
-            "Gain": f"About {counted(found['interviews'], 'interview')}, because "
+            "Gain": f"About {counted(found['interviews'], 'interview')}. Why now: "
             f"{found['message'].rpartition('): ')[2]}",
             "Cost": f"About {money(found['cost'])}. Once the cases have been worked, it cannot be taken back.",
-            "How sure": "It takes a reserve case to yield and cost what the average released one will. "
+            "How sure": "This assumes that reserve cases are like the released ones. "
             f"The last day to decide is {day(found['latest'])}.",
         }
     )
@@ -113,7 +113,7 @@ def _treating(brief: Briefing, name: str, found: dict[str, Any]) -> Facts:
 
 def _giving_up(brief: Briefing, cases: np.ndarray, why: str) -> Facts:
     lost, ahead = given_up(brief.review.planned, cases), brief.summary["stopping"]
-    gain = f"Frees about {money(lost['cost'])}, the cost of working them to the limit."
+    gain = f"Saves about {money(lost['cost'])} in costs, against working them to the limit."
     if ahead["interviews"] and lost["interviews"] >= 0.5:
         gain += (
             f" Their interviews would cost {money(lost['cost'] / lost['interviews'])} each, against "
@@ -159,16 +159,20 @@ def _plan(brief: Briefing) -> Section | None:
         return None
     plan, error, more = brief.summary["forecast"]["plan"], moved["error_change"], moved["interviews"]
     reach = plan["interviews_upper"] - plan["interviews"]
-    facts = {
-        "Gain": f"{percent(abs(error))} {'more' if error > 0 else 'less'} error and {whole(abs(more))} "
-        f"{'fewer' if round(more) < 0 else 'more'} interviews than carrying on with the usual protocol.",
-        "Cost": f"{money(abs(round(moved['cost'])))} {'less' if moved['cost'] < 0 else 'more'} than carrying on.",
-        "How sure": f"The final count is uncertain by about {whole(reach)} either way. The change in error is the "
-        "model's own estimate; only a control group can confirm it.",
-    }
+    gain = (
+        f"{percent(abs(error))} {'more' if error > 0 else 'less'} error and {whole(abs(more))} "
+        f"{'fewer' if round(more) < 0 else 'more'} interviews than carrying on with the usual protocol."
+    )
+    cost = f"It spends {money(abs(round(moved['cost'])))} {'less' if moved['cost'] < 0 else 'more'} than carrying on."
     if abs(error) < _SLIGHT and abs(more) < _SLIGHT * plan["interviews"]:
-        facts["Gain"] = "Little: carrying on with the usual protocol would give much the same error and interviews."
-    return Section("Follow the plan", [Facts(facts)])
+        gain = "Little: carrying on with the usual protocol would give much the same error and interviews."
+    elif error > 0 > moved["cost"]:
+        gain, cost = cost, gain
+    sure = (
+        f"The final count is uncertain by about {whole(reach)} either way. The change in error is the model's own "
+        "estimate; only a control group can confirm it."
+    )
+    return Section("Follow the plan", [Facts({"Gain": gain, "Cost": cost, "How sure": sure})])
 
 
 def _stopping(brief: Briefing) -> Section:
@@ -177,24 +181,22 @@ def _stopping(brief: Briefing) -> Section:
     title = "Keep fieldwork going" if found["advice"] == "continue" else "Consider ending fieldwork"
     if not found["cost"] and not found["interviews"]:
         return Section(title, [found["message"]])
-    sure = (
-        f"Nine times in ten, {span(plan['interviews_lower'] - done, plan['interviews_upper'] - done, whole)} "
-        "more interviews."
-    )
-    gain = f"Going on brings about {counted(found['interviews'], 'more interview')}."
+    brings = f"Going on brings about {counted(found['interviews'], 'more interview')}."
+    sure = f"Nine times in ten, {span(plan['interviews_lower'] - done, plan['interviews_upper'] - done, whole)} more."
     if name := max(moves, key=lambda name: moves[name]["move_in_se"], default=None):
-        gain += f" It may move {name} by about {brief.outcomes[name]['gap'](moves[name]['move'])}."
+        brings += f" They may move {name} by about {brief.outcomes[name]['gap'](moves[name]['move'])}."
         sure += (
             f" The chance is {chance(moves[name]['probability'])} that {name} moves by more than "
             f"{brief.review.settings.plan.stop_below:g} standard errors."
         )
-    return Section(
-        title, [Facts({"Gain": gain, "Cost": f"Going on costs about {money(found['cost'])}.", "How sure": sure})]
-    )
+    facts = {"Gain": brings, "Cost": f"Going on costs about {money(found['cost'])}."}
+    if found["advice"] != "continue":
+        facts = {"Gain": f"Ending now saves about {money(found['cost'])}.", "Cost": brings}
+    return Section(title, [Facts(facts | {"How sure": sure})])
 
 
 def _phase(brief: Briefing) -> Section | None:
-    if not (found := brief.summary["phase"]):
+    if not (found := brief.summary["phase"]) or not found["next"]:
         return None
     changing = found["advice"] == "change"
     row = next(row for row in found["modes"] if row["mode"] == found["next" if changing else "current"])

@@ -92,10 +92,10 @@ def _prospects(review: Review, case: int, row: dict[str, Any]) -> list[str]:
     lines = [
         row["action"] == "attempt"
         and row["chance_today"] is not None
-        and f"Today: a {rough_percent(row['chance_today'])} chance of an interview, at an expected cost of "
+        and f"Today: {rough_percent(row['chance_today'])} chance of an interview, at an expected cost of "
         f"{money(row['cost_today'])}. It ranks {whole(row['rank'])} of {whole(review.summary['actions']['attempt'])}.",
         row["attempts_planned"]
-        and f"To the end: up to {counted(row['attempts_planned'], 'attempt')}, a {rough_percent(row['chance_by_end'])} "
+        and f"To the end: up to {counted(row['attempts_planned'], 'attempt')}, {rough_percent(row['chance_by_end'])} "
         f"chance, and an expected cost of {money(row['cost_by_end'])}.",
         worth
         and f"Its interview is worth {money(worth)} to the study's aim; a typical open case's is worth "
@@ -105,7 +105,7 @@ def _prospects(review: Review, case: int, row: dict[str, Any]) -> list[str]:
         chance, cost = (part[mode, 1, at] for part in (situation.prospects.interviews, situation.prospects.cost))
         if situation.most[at, mode] and chance > 0:
             lines.append(
-                f"Next attempt by {name}: a {chance:.1%} chance, or {money(float(cost / chance))} for each interview."
+                f"Next attempt by {name}: {chance:.0%} chance, or {money(float(cost / chance))} for each interview."
             )
         elif not review.planned.limits.most[at, mode]:
             lines.append(f"No attempt by {name} is open to it ({whole(situation.tries[at, mode])} made).")

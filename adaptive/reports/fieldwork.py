@@ -65,7 +65,13 @@ def stale_warning(brief: Briefing) -> Callout | None:
 def trust(brief: Briefing) -> Section:
     review, calls = brief.review, brief.review.snapshot.records.calls
     zone = f"{review.settings.timezone} time" if review.settings.timezone else "local time"
-    doubts = [*review.snapshot.records.notices, _silent_interviewers(brief), _changed_past(brief)]
+    stale = stale_warning(brief)
+    doubts = [
+        f"{stale.title}." if stale else "",
+        *review.snapshot.records.notices,
+        _silent_interviewers(brief),
+        _changed_past(brief),
+    ]
     others = [notice for notice in review.notices if notice not in doubts]
     cutoff = sentences(
         f"This review uses the records dated up to {day(review.as_of - timedelta(1))}, {zone}.",

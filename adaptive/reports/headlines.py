@@ -18,6 +18,7 @@ from adaptive.reports.layout.wording import (
 )
 
 IN_DANGER = ("at_risk", "short", "out_of_reach")
+_ON_COURSE = "The survey is on course for every target:"
 _OVERSPENT = 1.02  # of the budget; a forecast closer than this is put right by the next days' plans
 
 
@@ -39,8 +40,10 @@ def course(brief: Briefing) -> str:
             f"No calls are in yet. On starting assumptions alone, expect "
             f"{span(plan['interviews_lower'], plan['interviews_upper'], whole)} interviews by {end}."
         )
-    heading = f"heading for about {counted(plan['interviews'], 'interview')} by {end}, {cost}"
-    return sentences(_targets(brief), f"Fieldwork is {heading}; {counted(done, 'is', 'are')} in.")
+    heading = f"about {counted(plan['interviews'], 'interview')} by {end}, {cost}"
+    if (targets := _targets(brief)) == _ON_COURSE:
+        return f"{_ON_COURSE} {heading}."
+    return sentences(targets, f"Fieldwork is heading for {heading}.")
 
 
 def _targets(brief: Briefing) -> str:
@@ -49,7 +52,7 @@ def _targets(brief: Briefing) -> str:
     if not judged:
         return ""
     if not missed:
-        return "Every target was met." if brief.over else "The survey is on course for every target."
+        return "Every target was met." if brief.over else _ON_COURSE
     verbs = ("was missed", "were missed") if brief.over else ("is in danger", "are in danger")
     which = "The target" if len(judged) == 1 else f"{whole(len(missed))} of {whole(len(judged))} targets"
     return f"{which} {verbs[len(missed) > 1]} ({'; '.join(missed[:2])}{'; and more' * (len(missed) > 2)})."
@@ -64,7 +67,7 @@ def balance(brief: Briefing) -> str:
         return "No group in the frame is clearly behind the others."
     worst = brief.behind[0]
     return (
-        f"Response is uneven. The gap that matters most is in {quoted(group_name(worst))}: "
+        f"The response gap that matters most is {quoted(group_name(worst))}: "
         f"{rough_percent(worst['rate'])} against {rough_percent(brief.overall_rate)} overall, weighted."
     )
 
@@ -91,12 +94,17 @@ def work(brief: Briefing) -> str:
         return ""
     if not summary["actions"]["attempt"]:
         reasons = brief.review.actions["reason"]
-        return sentences("No attempts are planned today.", len(reasons) and f"Most often: {reasons.mode().iloc[0]}")
+        return sentences(
+            "No attempts are planned today.", len(reasons) and f"The commonest reason: {quoted(reasons.mode().iloc[0])}"
+        )
+    ending = summary["stopping"]["advice"] == "stop"
     modes = {mode: count for mode, count in today["modes"].items() if count}
     how = listed(f"{whole(count)} by {mode}" if len(modes) > 1 else f"by {mode}" for mode, count in modes.items())
     return (
-        f"Today, attempt {counted(summary['actions']['attempt'], 'case')}{f' ({how})' * (len(today['modes']) > 1)}. "
-        f"That should cost about {money(today['cost'])} and bring about {counted(today['interviews'], 'interview')}."
+        f"Today, attempt {counted(summary['actions']['attempt'], 'case')}{f' ({how})' * (len(today['modes']) > 1)}, "
+        f"for about {counted(today['interviews'], 'interview')} at a cost of {money(today['cost'])}."
+        + " But consider ending fieldwork: the work left would hardly move the estimates."
+        * ending
     )
 
 

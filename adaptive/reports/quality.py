@@ -76,12 +76,13 @@ def balance(brief: Briefing) -> Section:
         "of responding "
         f"does not: that is {fixed(found['cv'])}, and 0 is even.",
     )
-    plan, usual = (forecast[name].get("r_indicator") for name in ("plan", "carry_on"))
-    ahead = (
-        f"The R-indicator should end near {fixed(plan)} with the plan, and near {fixed(usual)} by carrying on as usual."
-    )
+    # The forecast's index is not adjusted for noise as today's is, so only the gap between the two plans is told.
+    plan, usual = (forecast[name]["r_indicator"] for name in ("plan", "carry_on"))
+    gain = 0 if plan is None or usual is None else round(plan - usual, 2)
+    ending = f"{fixed(abs(gain))} {'higher' if gain > 0 else 'lower'} than" if gain else "much the same as"
+    ahead = f"With the plan, the R-indicator should end {ending} it would by carrying on as usual."
     both = [name for name, row in brief.summary["covariates"].items() if row["predicts"] == "both"]
-    matter = both and f"Gaps in {listed(both)} matter most, because the answers differ by them too."
+    matter = both and f"Both response and answers differ by {listed(both)}, so gaps there bias unadjusted figures."
     rows = [
         row
         | {

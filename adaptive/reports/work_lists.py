@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from adaptive.reports import LISTS_FOLDER
 from adaptive.reports.layout import Block, Column, Link, Page, Section, Table
 from adaptive.reports.layout.wording import counted, day, rough_percent, sentences, short_day, whole
 from adaptive.review.follow_through import CHANGES, changes, positions
@@ -21,7 +22,7 @@ from adaptive.store.outputs import write_csv
 if TYPE_CHECKING:
     from adaptive.study import Study
 
-FOLDER = "work_lists"
+
 _PAGE_ROWS = 5000  # which keeps a page under 3 MB
 _REMOVED = "off the list"
 _SINCE = {"new": "New", "changed": "New mode, time or owner", "removed": "Taken off"}
@@ -123,14 +124,14 @@ def _tenths(value: float) -> str:
 
 def rows_of(table: pd.DataFrame) -> list[dict[str, Any]]:
     """With None for a blank."""
-    columns = [np.where(values.isna(), None, values.to_numpy(object)).tolist() for _, values in table.items()]
+    columns = [values.astype(object).where(values.notna(), None).tolist() for _, values in table.items()]
     names = [str(name) for name in table.columns]
     return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
 def write_work_lists(study: Study) -> Path:
     """Write what goes to interviewers now into out/work_lists, in place of any earlier lists. Gives the page."""
-    stored, folder = study.stored_review(), study.out / FOLDER
+    stored, folder = study.stored_review(), study.out / LISTS_FOLDER
     previous = max(
         (each for each in study.reviews() if each.as_of < stored.as_of),
         key=lambda each: (each.as_of, each.number),
@@ -165,12 +166,6 @@ def write_work_lists(study: Study) -> Path:
     for stale in {*folder.glob("list-*.csv"), *folder.glob("list-*.html")} - written:
         stale.unlink()
     return index
-
-
-def refresh_work_lists(study: Study) -> None:
-    """Lists that have been asked for once must never lag behind a review or a decision."""
-    if (study.out / FOLDER).is_dir() and study.latest_review():
-        write_work_lists(study)
 
 
 def _sheet(name: str, rows: pd.DataFrame, when: str) -> Section:

@@ -109,7 +109,7 @@ def test_the_report_prints_within_a4_and_letter(written, visit):
 
 
 def test_markup_in_names_labels_and_ids_stays_text(tmp_path, visit):
-    folder = simulated_study(200, days=21, worked=8, modes=("phone",), name=f"A{MARKUP}").write(tmp_path)
+    folder = simulated_study(200, days=21, worked=8, modes=("visit",), budget=9000, name=f"A{MARKUP}").write(tmp_path)
     for path in folder.glob("*.csv"):
         path.write_text(re.sub(r"\b(H\d{3}|I\d+|Flat)\b", rf"\1{MARKUP}", path.read_text()))
     run("review", folder, "--as-of", "2025-03-11")

@@ -67,7 +67,7 @@ def test_accounting_counts_each_case_once(review):
 def test_a_past_point_of_the_trend_is_the_bias_analysis_of_that_day():
     study = simulated_study(4000, days=21, modes=("phone",), seed=5)
     snapshot = study.snapshot()
-    trend = trends(snapshot, ["income"])["income"]
+    trend = trends(snapshot)["income"]
     place = len(trend.days) // 2
     data = snapshot.records.covariates.assign(y=study.snapshot(trend.days[place]).answers["income"], w=snapshot.weight)
     data = data[snapshot.status != Disposition.INELIGIBLE]
@@ -94,7 +94,7 @@ def test_the_trends_intervals_cover_at_every_point(simulated):
         answers = pd.DataFrame({"y": (2 * x + 2 * rng.standard_normal(snapshot.size))[case]})
         calls = records.calls[records.calls["result"] != Disposition.INELIGIBLE]
         drawn = replace(records, covariates=pd.DataFrame({"x": x}), answers=answers, calls=calls)
-        trend = trends(replace(snapshot, records=drawn), ["y"])["y"]
+        trend = trends(replace(snapshot, records=drawn))["y"]
         covered.append(np.abs(trend.adjusted) < 1.96 * trend.se)
     assert np.mean(covered, axis=0).min() > 0.86
     assert 0.9 < np.mean(covered) < 0.99

@@ -82,7 +82,7 @@ class Tile:
 
 @dataclass(frozen=True)
 class Tiles:
-    tiles: Sequence[Tile | None]
+    tiles: Sequence[Block]  # of Tile
 
 
 @dataclass(frozen=True)

@@ -85,7 +85,7 @@ def line_chart(
         x = Scale(xs.min(), max(xs.max(), xs.min() + 1), left, _RIGHT)
         labels = day_ticks(x.low, x.high)
     else:
-        labels = _labelled_ticks(xs, x_percent, 5)
+        labels = _labelled_ticks(xs, x_percent, 4)
         x = Scale(min(labels), max(labels), left, _RIGHT)
     for value, label in labels.items():
         canvas.rule(x(value), y.start, x(value), y.start + 4, SOFT)
