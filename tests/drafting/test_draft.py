@@ -79,7 +79,7 @@ def test_a_dialler_log_with_decoys(tmp_path):
             "CallbackTime": np.where(CALLS["result"] == "Callback", "3/27/2026 6:00 PM", ""),
             "EndTime": (CALLS["time"] + pd.Timedelta(minutes=3)).dt.strftime("%m/%d/%Y %I:%M %p"),
             "StartTime": CALLS["time"].dt.strftime("%m/%d/%Y %I:%M %p"),
-            "AgentID": number % 7 + 1,
+            "AgentID": (number % 7 + 1).where(number > 150),
             "SampleRef": number,
             "Code": CALLS["result"].map(dict(zip(RESULTS, ["3.130", "2.12a", "2.112", "1.100"], strict=True))),
         }

@@ -55,7 +55,8 @@ def find_call_columns(calls: Source) -> None:
     calls.propose("time", [find_time(calls)] if calls.is_open("time") else [])
     calls.propose("appointment", [find_appointment(calls)])
     calls.propose("mode", (n for n in calls.named("mode") if calls.distinct(n) <= _MOST_MODES and mostly_given(n)))
-    calls.propose("interviewer", filter(mostly_given, calls.named("interviewer")))
+    # In a wide table, intnum1, intnum2 and so on may count a case's interviewers and not its attempts.
+    calls.propose("interviewer", (n for n in calls.named("interviewer") if ATTEMPT not in n or mostly_given(n)))
     calls.propose("cost", (name for name in calls.named("cost") if calls.numbers(name) is not None))
     if (case_id := calls.keys.get("id")) and ATTEMPT not in calls.table.header:
         counting = [name for name in calls.named("count") + calls.named("number") if calls.numbers(name) is not None]
@@ -102,7 +103,7 @@ def write_windows(document: Document, times: np.ndarray) -> None:
             document.set(name, {"from": time(start), "to": time(end), "days": days}, f"{rows.mean():.0%} of calls")
 
 
-def write_modes(document: Document, calls: Source, usual: str) -> None:
+def write_modes(document: Document, calls: Source, frame: Source | None, usual: str) -> None:
     modes = _modes(calls) or {usual: np.ones(len(calls.table), bool)}
     commonest = max(modes, key=lambda name: modes[name].sum())
     in_use = [name for name, rows in modes.items() if name == commonest or (rows.mean() >= _RARE and name != "other")]
@@ -125,6 +126,8 @@ def write_modes(document: Document, calls: Source, usual: str) -> None:
         else:
             document.offer("attempt_cost", 1, "in the money of `budget`")
         if name in in_use:
+            for heading in [c for c in frame.table.columns if mode_of_label(c) == name][:1] if frame else []:
+                document.offer("needs", heading, "if cases for which it is blank, 0 or no cannot get this mode")
             document.offer("interview_cost", 0, "on top of the attempt, incentive included")
             document.offer("max_attempts", 8, "the most that one case may get")
         else:

@@ -68,7 +68,7 @@ def draft_study(
         write_outcomes(document, sources.responses, sources.frame)
     write_dispositions(document, codes, known)
     write_windows(document, times[0] if period.timezone or not needs_zone(sources.calls) else none)
-    write_modes(document, sources.calls, preset.mode if preset else "call")
+    write_modes(document, sources.calls, sources.frame, preset.mode if preset else "call")
     if preset and system:
         _write_connector(document, system, preset, sources)
     return document

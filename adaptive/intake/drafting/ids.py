@@ -52,7 +52,7 @@ def _score(frame: Source, target: str, other: Source, name: str) -> tuple[int, f
     ids, column = frame.table.column(target), other.table.column(name)
     if not other.distinct(name):
         return (hint, 0.0) if hint and not len(other.table) else None
-    shared = np.mean(positions(_levels(column), ids) >= 0)
+    shared = float(np.mean(positions(_levels(column), ids) >= 0))
     # Small whole numbers, such as ages or counts, turn up among serial numbers by chance.
     by_chance = not hint and fold_name(name) != fold_name(target) and other.share_like(name, r"^\d{1,3}$") > 0.5
     by_chance &= shared < 0.99 or len(column.levels) < 0.5 * len(ids.levels)

@@ -56,7 +56,8 @@ _ROLES = {
         "|last (call|contact|visit)|app(oin)?t(ment)?|call ?back|^(case |current |sample )?status$|duration|rsd",
     ),
     "earlier": ("prev\\w*|prior|earlier|last (wave|year|round)|lag\\w*|baseline",),
-    "amount": ("age|\\w*size|count|n|num|number|years?|yrs|income|rooms|score|density|pct|percent|rate|alter|edad",),
+    "amount": ("age|\\w*size|count|n|num|number|years?|yrs|income|rooms|score|density|pct|percent|rate|alter|edad"
+               "|persons|people|adults|children|members",),
     "code": ("code|region|province|state|district|county|area|zone|type|class|group|cat(egory)?|strat\\w+",),
     "bookkeeping": (
         "id|key|uuid|seed|version|duration|progress|finished|status|device\\w*|submitter\\w*|attachments|edits|review"
