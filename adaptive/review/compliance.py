@@ -99,7 +99,7 @@ def _conflicts(planned: Planned, now: Today) -> Iterator[str]:
     if days := evidence.settings.rules.stale_after_days:
         overall, quiet = silence(evidence)
         if limits.stale:
-            yield f"No call has come in for {overall} working days, so no case is stopped or dropped. Check the export."
+            yield f"Nothing has come in for {overall} working days, so no case is stopped or dropped. Check the export."
         elif limits.unsynced.any():
             silent = np.intersect1d(np.flatnonzero(quiet >= days), limits.owners.last[limits.case])
             names = ", ".join(limits.owners.names[place] for place in silent[:5]) + ", ..." * (len(silent) > 5)

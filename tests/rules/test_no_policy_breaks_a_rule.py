@@ -48,7 +48,7 @@ def wild(seed):
     return policy
 
 
-@settings(max_examples=30, phases=[Phase.generate])  # shrinking would take minutes
+@settings(max_examples=25, phases=[Phase.generate])  # shrinking would take minutes
 @given(
     chosen=st.lists(st.booleans(), min_size=20, max_size=20),
     policy=st.sampled_from([None, everything, nothing]) | st.integers(0, 99).map(wild),

@@ -107,4 +107,5 @@ def silence(evidence: Evidence) -> tuple[int, np.ndarray]:
     by_day = np.argsort(made.day, kind="stable")
     last = last_row(made.interviewer[by_day], made.interviewer[by_day] >= 0, len(made.interviewers))
     quiet = len(days) - np.searchsorted(days, np.append(made.day[by_day], 0)[last], side="right")
-    return int((days > made.day.max(initial=0)).sum()), quiet
+    answered = snapshot.records.responses["day"].to_numpy("datetime64[D]").view(np.int64)
+    return int((days > max(made.day.max(initial=0), answered.max(initial=0))).sum()), quiet
