@@ -52,7 +52,7 @@ def simulate(
 @app.command()
 @study_folder
 @click.option("--every", type=int, metavar="DAYS", help="Days between reviews. Default: 7, or fewer in a short survey.")
-@click.option("--budget", type=click.FloatRange(0, 1e15), help="Replay as if the budget had been this.")
+@click.option("--budget", type=float, help="Replay as if the budget had been this.")
 @workers_option
 @json_option
 def replay(folder: Path, budget: float | None, as_json: bool, **options: Any) -> None:

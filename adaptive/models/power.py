@@ -1,6 +1,6 @@
 """Bayesian power: the chance of meeting a goal, averaged over what is not yet known.
 
-O'Hagan, Stevens and Campbell (2005) call it assurance. Every function takes draws, from a prior or a posterior;
+It is also called assurance. Every function takes draws, from a prior or a posterior;
 a single number is a belief with no doubt in it, and gives classical power.
 """
 

@@ -53,6 +53,7 @@ class Calibration:
 
     def attempts_to_response(self, longest: int = 10, *, households: int = 20_000, seed: int = 0) -> pd.DataFrame:
         """Interviews at each attempt, in the records and in a run of the fitted model that gives up as often."""
+        longest = min(longest, int(self.observed.cases["attempts"].max()))
         run = simulated_study(
             households,
             days=60 + 5 * longest,

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
+from typing import Any
 
 import numpy as np
 
@@ -73,7 +74,10 @@ def design_of(name: str, scenario: Scenario | Policy, fitted: Outcomes, habits: 
         settings = _with_modes(settings, fees)
     repriced = spent(snapshot, settings, evidence.attempts) - so_far
     budget = settings.budget if scenario.budget is None else scenario.budget
-    changes = {"end": scenario.end or settings.end, "budget": None if budget is None else budget + repriced}
+    changes: dict[str, Any] = {
+        "end": scenario.end or settings.end,
+        "budget": None if budget is None else budget + repriced,
+    }
     subsample = _advised(fitted) if scenario.policy == "elliott_little" else scenario.subsample
     if subsample and not subsample.mode:
         subsample = subsample.model_copy(update={"mode": settings.anchor_mode or list(settings.modes)[-1]})
@@ -111,10 +115,10 @@ def _advised(fitted: Outcomes) -> Subsampling | None:
 
 def _fault(scenario: Scenario, settings: Settings, today: date, so_far: float, habits: Habits) -> str | None:
     caps = _caps(scenario, settings)
-    subsampled = scenario.subsample and scenario.subsample.mode
+    subsampled = scenario.subsample.mode if scenario.subsample else None
     for mode in filter(None, [*caps, scenario.switch_to, subsampled]):
         if mode not in settings.modes:
-            return f"the study has no mode {mode!r}. {suggestion(str(mode), settings.modes)}"
+            return f"the study has no mode {mode!r}. {suggestion(mode, settings.modes)}"
     first, end = max(today, settings.start), scenario.end or settings.end
     if not 0 <= (end - first).days <= _LONGEST_EXTENSION:
         return f"it would end on {end}, and the simulation starts on {first}. Give an end within ten years after that."
@@ -122,8 +126,8 @@ def _fault(scenario: Scenario, settings: Settings, today: date, so_far: float, h
         return f"its budget is {scenario.budget:,.0f}, but {so_far:,.0f} is spent. A budget covers the whole period."
     if scenario.switch_on and scenario.switch_on > end:
         return f"switch_on is {scenario.switch_on}, after its last day, {end}. Switch earlier, or give a later end."
-    if (mode := scenario.switch_to) and caps.get(mode, settings.modes[mode].max_attempts) == 0:
-        return f"it switches to {mode}, which allows no attempts. Add max_attempts = {{ {mode} = 3 }} to the scenario."
+    if (only := scenario.switch_to) and caps.get(only, settings.modes[only].max_attempts) == 0:
+        return f"it switches to {only}, which allows no attempts. Add max_attempts = {{ {only} = 3 }} to the scenario."
     if scenario.interviewers and not (habits.interviewers and habits.effort.any()):
         return (
             "a team's size can only be changed once it is known what the team does in a day. "

@@ -1,6 +1,5 @@
 """Forecasts made on past mornings, beside what then happened."""
 
-from dataclasses import replace
 from datetime import date, timedelta
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 from adaptive.dispositions import Disposition
 from adaptive.fieldwork import Snapshot
 from adaptive.fieldwork.attempts import day_number
-from adaptive.models.evidence import Evidence, model_frame
+from adaptive.models.evidence import Evidence
 from adaptive.models.hazard import Hazard
 from adaptive.models.predictors import CONTACT, INELIGIBLE, INTERVIEW
 from adaptive.review import decide
@@ -42,9 +41,6 @@ def _coming_interviews(hazard: Hazard, final: Evidence, first: date, until: date
     """Each attempt is predicted from its case's history up to then, by the model as it stood on the first morning."""
     made, rng = final.attempts, np.random.default_rng([final.settings.seed, first.toordinal()])
     rows = np.flatnonzero(final.at_risk & (made.day >= day_number(first)) & (made.day < day_number(until)))
-    # What is observed at the door during these days informs the case's later attempts.
-    seen = hazard.evidence.predictors.basis.matrix(model_frame(final.snapshot, final.settings))
-    hazard = replace(hazard, evidence=replace(hazard.evidence, covariates=seen))
     coefficients, totals = hazard.posterior_draws(rng, _DRAWS), np.zeros(_DRAWS)
     for start in range(0, len(rows), _AT_ONCE):
         part = rows[start : start + _AT_ONCE]

@@ -91,11 +91,9 @@ def compare_imputations(
 
 def compare_allocations(behaviour: Behaviour | Calibration, *, interviewers: int = 18, **options: Any) -> pd.DataFrame:
     """`compare_imputations` for a survey by visits under each way to allocate interviewers, on the same households."""
+    options = {"modes": ("visit",), "days": 28, **options}
     tables = {
-        rule: compare_imputations(
-            behaviour, crew=Crew(interviewers, rule), **{"modes": ("visit",), "days": 28} | options
-        )
-        for rule in get_args(Allocation)
+        rule: compare_imputations(behaviour, crew=Crew(interviewers, rule), **options) for rule in get_args(Allocation)
     }
     return pd.concat(tables, names=["allocation", None]).reset_index(level=0).reset_index(drop=True)
 

@@ -19,6 +19,7 @@ from adaptive.simulation.designs import Design
 from adaptive.simulation.habits import Habits
 from adaptive.simulation.world import NO_TIME, Log, Round, World, luck
 
+_AWAIT_ANSWERS = 3  # days that an invitation is given, however short the time
 _WORKING_HOURS = (9.0, 20.0)  # where the study names no windows
 
 
@@ -176,7 +177,7 @@ class Fieldwork:
             # A plan counts on all its attempts being made, so interviewers hurry where time is short.
             slots = ((settings.end - day).days + 1) * settings.attempts_per_day - turn
             hurried = np.minimum(rest, slots // left[case] // settings.attempts_per_day)
-            rest = np.where(self._led[last], hurried, rest)
+            rest = np.where(self._led[last], hurried, np.maximum(hurried, np.minimum(rest, _AWAIT_ANSWERS)))
         case = case[
             day_number(day) - orders.last_day[case] >= np.maximum(rest, self._cooling_off[self._latest[case]].round())
         ]

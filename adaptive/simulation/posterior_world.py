@@ -1,6 +1,7 @@
 """The study's own posterior as a world: one draw of how its cases would respond, and of what they would answer."""
 
 from dataclasses import fields, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -95,9 +96,8 @@ class PosteriorWorld:
 
         ones = np.ones(len(case), int)
         new = Attempts(case, day * ones, mode, window, -ones, result, result, ones, [])
-        self._made = replace(
-            new, **{name: np.concatenate([getattr(self._made, name), getattr(new, name)]) for name in _COLUMNS}
-        )
+        columns: dict[str, Any] = {name: np.append(getattr(self._made, name), getattr(new, name)) for name in _COLUMNS}
+        self._made = replace(new, **columns)
         return Results(result, answers_in, np.full(len(case), NO_TIME))
 
     def _rows_of(self, case: np.ndarray) -> Attempts:

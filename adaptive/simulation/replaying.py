@@ -71,6 +71,8 @@ def replay(
         raise InputError("There are no calls to replay yet. To look ahead, use `adaptive simulate`.")
     if every is not None and every < 1:
         raise InputError(f"Reviews can be 1 day apart or more, not {every}.")
+    if budget is not None and not 0 <= budget < np.inf:
+        raise InputError(f"A budget must be a number of 0 or more, not {budget}.")
     elapsed = (calls["day"].to_numpy("datetime64[D]") - np.datetime64(settings.start)).astype(int)
     elapsed = elapsed.clip(0, (settings.end - settings.start).days)
     every = every or int(np.clip(elapsed.max() // 8, 1, 7))
@@ -152,7 +154,7 @@ def _rival(whole: Snapshot, settings: Settings, saving: float, number: int) -> d
     merit = lot[case] - attempt * capped
     cost = call_costs(whole, settings) + _late_fees(whole, settings)
     order = np.argsort(merit, kind="stable")
-    last = merit[order[min(np.searchsorted(np.cumsum(cost[order]), saving - 1e-6), len(order) - 1)]]
+    last = merit[order[np.searchsorted(np.cumsum(cost[order])[:-1], saving - 1e-6)]]
     last = min(last, np.nextafter(lot.max(), 0))  # some case must be left to estimate from
     if capped:
         detail = f"at most {1 - last:.0f} attempts a case"

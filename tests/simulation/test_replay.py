@@ -4,7 +4,8 @@ import pytest
 from adaptive import InputError
 from adaptive.dispositions import Disposition
 from adaptive.simulation import simulated_study
-from adaptive.simulation.imputation import compare_imputations
+from adaptive.simulation.agents import Behaviour
+from adaptive.simulation.imputation import compare_allocations, compare_imputations, respondents_only
 from adaptive.simulation.replaying import replay, without
 
 
@@ -65,3 +66,10 @@ def test_each_imputation_removes_most_of_the_bias_that_the_frame_explains():
     table = compare_imputations(cases=1500, modes=("web",), days=14, replicates=6, workers=1).set_index("imputation")
     assert table.loc["none", "bias"] > 4 * table.loc["none", "bias_se"]
     assert (table["bias"].drop("none").abs() < 0.5 * table.loc["none", "bias"]).all()
+
+
+def test_moving_interviewers_to_the_work_buys_attempts_with_travel():
+    options = {"cases": 1200, "days": 18, "imputations": {"none": respondents_only}, "replicates": 2, "workers": 1}
+    table = compare_allocations(Behaviour(willing=-1), **options).set_index("allocation")
+    assert table.loc["demand", "attempts"] > table.loc["fixed", "attempts"]
+    assert table.loc["demand", "kilometres"] > table.loc["fixed", "kilometres"]
