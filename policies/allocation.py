@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Protocol
 
 import numpy as np
@@ -38,6 +39,9 @@ def allocate(situation: Situation, aim: Aim | None = None) -> Plan:
     cost x loss least. Values depend on who else will answer, so each round finds the best plan at the present values
     and mixes it in as far as that helps (the method of Frank and Wolfe).
     """
+    if situation.budget is None:
+        # Cost x error hardly tells a small sample from a large one, but the sample was drawn to be approached.
+        situation = replace(situation, least=np.maximum(situation.least, ~situation.tries.any(1)))
     aim, menu, case = aim or LeastError(situation.sample), Menu.of(situation), situation.case
     stride = slice(None, None, 1 + len(case) // _PRICING_CASES)
     few, tilt = menu.take(stride), np.exp(_TIE_SPREAD * (situation.lot - 0.5))

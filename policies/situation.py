@@ -21,7 +21,10 @@ class Sample:
 
 @dataclass(frozen=True)
 class Prospects:
-    """What up to k more attempts in one mode would bring, as modes x (k = 0, 1, ...) x open cases."""
+    """What up to k more attempts in one mode would bring, as modes x (k = 0, 1, ...) x open cases.
+
+    Calling back a case that the last of them reached is included.
+    """
 
     interviews: np.ndarray
     attempts: np.ndarray

@@ -22,6 +22,25 @@ class Course:
 
     interview: np.ndarray  # that this attempt is made and gives the interview
     still_open: np.ndarray  # that the case is open after it
+    # By step, for the cases that are just reached or booked: the chances of being so after the step, and, for
+    # an attempt made on them at the step, of an interview, of closing in any way, and of ending up so again.
+    warm: list[np.ndarray]
+    moves: list[np.ndarray]
+
+    def follow_up(self, allowed: np.ndarray) -> np.ndarray:
+        """What calling back adds if the plan ends after each step: interviews, closings and attempts.
+
+        Nobody drops a case that was just reached or has an appointment, so it is followed while it stays that way
+        and has attempts `allowed`. Without this, an attempt that can only make an appointment would seem worthless.
+        """
+        added = np.zeros((3, *self.interview.shape), np.float32)
+        onward = np.zeros((3, *self.warm[0].shape), np.float32)
+        for step in range(len(self.interview) - 1, 0, -1):
+            interview, closing, *again = self.moves[step]
+            later = sum(chance * onward[:, [state]] for state, chance in enumerate(again))
+            onward = (np.array([interview, closing, np.ones_like(closing)]) + later) * (step < allowed)[:, None]
+            added[:, step - 1] = (onward * self.warm[step - 1]).sum(1)
+        return added
 
 
 def course(
@@ -45,19 +64,21 @@ def course(
     shape = own[CONTACT][0].shape
     state = np.ones((1, *shape), np.float32)
     interview, still_open = np.empty((2, steps, *shape), np.float32)
+    warm, moves = [], []
     for step in range(steps):
         chance = {s: expit(own[s][min(step, 1)] + shared[s][step, : len(state)].take(pattern, axis=1)) for s in own}
-        eligible = state * (1 - chance[INELIGIBLE]) if INELIGIBLE in chance else state
+        eligible = 1 - chance[INELIGIBLE] if INELIGIBLE in chance else 1.0
         reached = eligible * chance[CONTACT]
         agreed, missed = reached * chance[INTERVIEW], eligible - reached
         undecided = (reached - agreed) * (1 - chance[REFUSAL])
-        states = [missed[0], undecided.sum(0), missed[1:].sum(0)]
-        if APPOINTMENT in chance:
-            states.append((undecided * chance[APPOINTMENT]).sum(0))
-            states[1] -= states[3]
-        state = np.array(states)
-        interview[step], still_open[step] = agreed.sum(0), state.sum(0)
-    return Course(interview, still_open)
+        booked = [undecided * chance[APPOINTMENT]] if APPOINTMENT in chance else []
+        again = [undecided - sum(booked), *booked]
+        moves.append(np.array([each[1::2] for each in (agreed, 1 - missed - undecided, *again)]))
+        interview[step], cold = (state * agreed).sum(0), state * missed
+        warm.append(np.array([(state * each).sum(0) for each in again]))
+        state = np.array([cold[0], warm[-1][0], cold[1:].sum(0), *warm[-1][1:]])
+        still_open[step] = state.sum(0)
+    return Course(interview, still_open, warm, moves)
 
 
 def _histories_ahead(now: History, steps: int, gap: int, windows: int) -> History:

@@ -11,6 +11,7 @@ from scipy import sparse
 from adaptive.models.posterior import Covariance, Information, Posterior, Prior
 
 Family = Literal["binary", "normal", "gamma"]
+_FURTHEST = 6.0  # that a log scale may go from its guess; beyond it a prior no longer keeps the solve stable
 _CHUNK = 4096  # rows that stay in the processor's cache
 
 
@@ -108,12 +109,16 @@ def fit(
     for _ in range(60):
         information = design.information(state.curvature) if constant is None else constant / dispersion
         score = state.score / dispersion
+        earlier_scale = log_scale
         covariance, step, log_scale, moved = _working_model(information, score, state.mean, prior, log_scale, tolerance)
         precision = prior.precision(log_scale)
         distance = np.sqrt(abs(step @ (score + _pull(prior, precision, state.mean))))
         if distance < tolerance and moved < tolerance:
             break
-        state = _climb(state, step, prior, precision, dispersion)
+        before, state = state, _climb(state, step, prior, precision, dispersion)
+        if distance > 3 and not np.allclose(state.mean, before.mean + step):
+            # The quadratic was too poor to follow, so it was no guide to the scales either.
+            log_scale = earlier_scale
         if constant is not None:
             dispersion = _dispersion(state, weight, covariance.effective_parameters, dispersion)
         elif distance < 10:
@@ -199,6 +204,7 @@ def _working_model(
         pulled = member * (precision * offset)[:, None]
         carried = covariance @ pulled
         change = _scale_step(covariance, member, offset @ pulled, pulled.T @ carried, log_scale, prior.spread)
+        change = np.clip(log_scale + change, -_FURTHEST, _FURTHEST) - log_scale
         moved = float(np.abs(change).max())
         first = moved if first is None else first
         if moved < max(0.1, tolerance):

@@ -16,6 +16,7 @@ from adaptive.models.outcomes import FEWEST_ANSWERS, OutcomeFit, Outcomes
 from adaptive.review.plain import plain
 from adaptive.weighting import SampleDesign, mean_interval, proportion_interval
 
+_HINT = 1.96  # standard errors between modes: too few to move the estimate, but enough to mention
 COLUMNS = (
     "outcome", "estimate", "lower", "upper", "se", "answers", "respondent_mean",
     "frame_only", "callback_strata", "no_anchor", "mode_effect", "sensitivity_lower", "sensitivity_upper",
@@ -135,6 +136,12 @@ def _doubts(outcomes: Outcomes, name: str, row: dict[str, float]) -> list[str]:
             f"{name}: respondents by {' and '.join(selective) or 'one mode'} differ from the others in ways that the "
             f"frame does not show. The estimate of {numbers['estimate']} allows for that; the frame alone gives "
             f"{numbers['frame_only']}. It assumes that {trusted}, and that the modes measure alike. {span}"
+        ]
+    if (gap := verdict.alternatives["mode_effect"]).mean ** 2 > _HINT**2 * gap.variance > 0:
+        return [
+            f"{name}: answers differ somewhat between modes, which may be chance. The estimate of "
+            f"{numbers['estimate']} assumes that the modes measure alike; if they do not, it would be "
+            f"{numbers['mode_effect']}. {span}"
         ]
     if abs(row.get("design_estimate", row["estimate"]) - row["estimate"]) > 1.5 * row["se"]:
         return [

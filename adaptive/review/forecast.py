@@ -12,9 +12,11 @@ from adaptive.review.planning import Planned
 from adaptive.review.prospects import prospects
 from policies import Plan, Situation
 from policies.error import LeastError, nonresponse_variance
+from policies.menu import Menu
 
 _DRAWS, _CASES = 24, 120
 _Z90 = 1.645
+_TIP = 1.25  # by how much an attempt's yield may well be misjudged
 
 
 def forecast(outcomes: Outcomes, planned: Planned, usual: Plan, rng: np.random.Generator) -> dict[str, Any]:
@@ -24,9 +26,9 @@ def forecast(outcomes: Outcomes, planned: Planned, usual: Plan, rng: np.random.G
     baseline = totals(outcomes, situation, usual)
     spread = _spread(outcomes, planned, rng)
     floor = {"interviews": situation.sample.responded.sum(), "cost": situation.spent}
-    for name, sd in spread.items():
-        ours[f"{name}_lower"] = max(ours[name] - _Z90 * sd, floor[name])
-        ours[f"{name}_upper"] = ours[name] + _Z90 * sd
+    for (name, sd), (less, more) in zip(spread.items(), _replanning(situation, planned.plan), strict=True):
+        ours[f"{name}_lower"] = max(ours[name] - np.hypot(_Z90 * sd, less), floor[name])
+        ours[f"{name}_upper"] = ours[name] + np.hypot(_Z90 * sd, more)
     return {"plan": ours, "carry_on": baseline}
 
 
@@ -48,6 +50,18 @@ def totals(outcomes: Outcomes, situation: Situation, plan: Plan) -> dict[str, An
     }
 
 
+def _replanning(situation: Situation, plan: Plan) -> np.ndarray:
+    """How far interviews and cost may fall and rise because later plans differ from today's.
+
+    A budget holds them in place. Without one many attempts only just pay or fail to, and new results tip them.
+    """
+    if situation.budget is not None or plan.worth is None:
+        return np.zeros((2, 2))
+    menu = Menu.of(situation)
+    less, same, more = (np.sum(menu.expected(menu.choose(plan.worth * _TIP**k)), axis=1) for k in (-1, 0, 1))
+    return np.column_stack([same - less, more - same])
+
+
 def _spread(outcomes: Outcomes, planned: Planned, rng: np.random.Generator) -> dict[str, float]:
     """Standard deviations from the luck of the calls, and from what is not known of the response model."""
     situation, plan = planned.situation, planned.plan
@@ -61,7 +75,11 @@ def _spread(outcomes: Outcomes, planned: Planned, rng: np.random.Generator) -> d
     few = rows[np.argsort(situation.lot[rows])[:_CASES]]
     coefficients = outcomes.hazard.coefficients(rng, _DRAWS)
     drawn = prospects(
-        outcomes.hazard, situation.case[few], planned.window[few], plan.attempts[few].max(0), coefficients
+        outcomes.hazard,
+        situation.case[few],
+        planned.window[few],
+        situation.most[few].max(0) * plan.attempts[few].any(0),
+        coefficients,
     )
     repeated = replace(plan, attempts=np.repeat(plan.attempts[few], _DRAWS, axis=0))
     varied = replace(situation, prospects=drawn, case=np.repeat(few, _DRAWS)).outlook(repeated)
@@ -72,4 +90,7 @@ def _spread(outcomes: Outcomes, planned: Planned, rng: np.random.Generator) -> d
         own = each.var(1, ddof=1).sum()
         shared = max(each.sum(0).var(ddof=1) - own, 0) / max(len(few) * (len(few) - 1), 1)
         spread[name] = float(np.sqrt(luck[name] + len(rows) ** 2 * shared + len(rows) * own / len(few)))
+    if situation.budget and cost.sum() > 0.98 * situation.budget:
+        # Each morning's plan makes up for the spending before it, so only the last day's luck is left.
+        spread["cost"] = float(np.sqrt(luck["cost"]) / np.sqrt(situation.slots))
     return spread

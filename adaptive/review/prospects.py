@@ -59,7 +59,10 @@ def prospects(
             interviews[place, step + 1] = interviews[place, step] + ahead.interview[step].ravel()
             attempts[place, step + 1] = attempts[place, step] + still_open[place, step]
             still_open[place, step + 1] = ahead.still_open[step].ravel()
-        for table in (interviews, attempts, still_open):
+        cap = steps if mode.max_attempts is None else mode.max_attempts - evidence.ledger.tries[case, place]
+        gained, closed, made = ahead.follow_up(np.broadcast_to(cap, len(case))).reshape(3, steps, -1)
+        for table, change in ((interviews, gained), (attempts, made), (still_open, -closed)):
+            table[place, 1 : steps + 1] += change
             table[place, steps + 1 :] = table[place, steps]
         cost[place] = mode.attempt_cost * attempts[place] + mode.interview_cost * interviews[place]
     return Prospects(interviews, attempts, cost, still_open)

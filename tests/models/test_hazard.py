@@ -91,3 +91,14 @@ def test_a_fresh_invitation_is_not_yet_a_failure():
     assert late.mean() < 0.23
     assert hazard.evidence.attempts.matured[1500:][~late] == pytest.approx(1 - 0.7**2, abs=0.05)
     assert hazard.fitted(np.arange(1500, 3000), CONTACT).mean() == pytest.approx(0.4, abs=0.04)
+
+
+def test_calling_back_adds_the_interviews_of_cases_just_reached():
+    records = made_up.worked(pd.DataFrame(index=range(3)), [0], np.random.default_rng(0))
+    hazard, case = hazard_of(records, made_up.settings(), 0), np.arange(3)
+    even = {stage: 0 * values for stage, values in hazard.coefficients().items()}
+    ahead = course(hazard, case, hazard.evidence.ledger.next(case, 0 * case, 0 * case - 1, 0), 3, even)
+    interviews, _, attempts = ahead.follow_up(np.array([1, 2, 3]))[:, 0, :, 0]
+    # With every chance at a half, an attempt gives 1/4 of an interview and leaves 1/8 of the cases just reached.
+    assert attempts == pytest.approx([0, 1 / 8, 1 / 8 + 1 / 64])
+    assert interviews == pytest.approx(attempts / 4)

@@ -98,3 +98,14 @@ def test_the_skew_correction_reaches_the_exact_mean_of_a_logit(events, trials):
     design, y = Regression(np.ones((trials, 1))), 1.0 * (np.arange(trials) < events)
     found, exact = fit(design, y, Prior.of([flat(1)]), "binary"), digamma(events) - digamma(trials - events)
     assert abs(posterior_mean(found, design, np.ones(trials))[0] - exact) < 0.25 * abs(found.mean[0] - exact)
+
+
+@given(st.integers(0, 10_000))
+def test_a_start_from_a_day_without_events_does_not_run_away(seed):
+    rng = np.random.default_rng(seed)
+    levels = np.eye(12)[rng.integers(12, size=1200)]
+    design = Regression(np.column_stack([np.ones(1200), levels - levels.mean(0), rng.normal(size=(1200, 6))]))
+    prior = Prior.of([Term(["intercept"], 3.0), Term(list(map(str, range(18))), 0.15, component="slopes")])
+    nobody, y = fit(design, np.zeros(1200), prior, "binary"), 1.0 * (rng.random(1200) < 0.2)
+    warm, cold = (fit(design, y, prior, "binary", start=s) for s in (np.append(nobody.mean, nobody.log_scale), None))
+    assert np.abs((warm.mean - cold.mean) / cold.sd).max() < 0.01

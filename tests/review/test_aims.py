@@ -125,9 +125,10 @@ def test_phase_advice_turns_when_the_first_mode_is_spent():
 
 def test_stopping_weighs_the_estimates_and_the_next_wave():
     spent = reviewed().summary["spent"]
-    assert reviewed(budget=3 * spent).summary["stopping"]["advice"] == "continue"
-    assert reviewed(budget=spent + 150).summary["stopping"]["advice"] == "stop"
-    panel = reviewed("next_wave_worth = 500", budget=spent + 150).summary["stopping"]
+    bar = "stop_below = 0.4\n"  # the appointments that must be kept move the estimates by a quarter of an error
+    assert reviewed(bar, budget=3 * spent).summary["stopping"]["advice"] == "continue"
+    assert reviewed(bar, budget=spent + 150).summary["stopping"]["advice"] == "stop"
+    panel = reviewed(bar + "next_wave_worth = 500", budget=spent + 150).summary["stopping"]
     assert panel["advice"] == "continue" and panel["next_wave_worth"] == pytest.approx(500 * panel["interviews"])
 
 
