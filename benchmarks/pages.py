@@ -6,9 +6,10 @@ from datetime import timedelta
 
 from adaptive import Study, reports
 from adaptive.simulation import simulated_study
+from adaptive.simulation.crew import Crew
 
 for cases in (2_500, 200_000):
-    simulated = simulated_study(cases, worked=20, budget=36 * cases)
+    simulated = simulated_study(cases, worked=20, budget=36 * cases, crew=Crew(min(cases // 100, 400)))
     with tempfile.TemporaryDirectory() as folder, Study.open(simulated.write(folder)) as study:
         study.review(simulated.as_of - timedelta(1))
         review = study.review(simulated.as_of)

@@ -36,7 +36,7 @@ def lists(folder: Path) -> None:
 
     with open_study(folder) as study:
         page = write_work_lists(study)
-    terminal.echo([f"Wrote {page}, and a CSV file for each list beside it."])
+    terminal.echo([f"Wrote {page}, and the lists as CSV beside it."])
 
 
 @app.command()

@@ -61,7 +61,8 @@ def interviews(review: Source) -> Figure:
     middle = past.days[np.searchsorted(past.interviews, past.interviews[-1] / 2)]
     halfway = past.interviews[-1] > 0 and f"Half of them had come by {brief.near(middle)}."
     expected = (
-        f"About {whole(plan['interviews'])} are expected by {brief.near(settings.end)}; nine times in ten it will be "
+        f"If today's plan is kept, about {whole(plan['interviews'])} are expected by {brief.near(settings.end)}; "
+        "nine times in ten, "
         f"{span(plan['interviews_lower'], plan['interviews_upper'], whole)}."
     )
     if plan["interviews_upper"] < past.interviews[-1] + 0.5:

@@ -83,8 +83,8 @@ def _last_week(brief: Briefing) -> str:
 
 def _cautions(brief: Briefing) -> str:
     """The notices themselves name cases."""
-    count = len(brief.review.snapshot.records.notices)
-    return bool(count) * f"The checks on the records raised {counted(count, 'notice')}: see the morning review."
+    count = len(brief.review.notices)
+    return bool(count) * f"The morning review has {counted(count, 'notice')} on the data, the results or the plan."
 
 
 def _budget(brief: Briefing) -> Section:

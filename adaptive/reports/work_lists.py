@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -23,7 +25,8 @@ if TYPE_CHECKING:
     from adaptive.study import Study
 
 
-_PAGE_ROWS = 5000  # which keeps a page under 3 MB
+_PAGE_ROWS, _HEADING_ROWS = 4000, 5  # which keeps a page under 3 MB
+_MOST_FILES = 250
 _REMOVED = "off the list"
 _SINCE = {"new": "New", "changed": "New mode, time or owner", "removed": "Taken off"}
 
@@ -85,6 +88,15 @@ class WorkLists:
         )
         return left.loc[gone | moved, ["list", "action", "case_id", "change", "reason"]]
 
+    def table(self) -> pd.DataFrame:
+        """List by list: the attempts in their order, then the cases taken off."""
+        today = self.today.assign(order=self.today.groupby("list", observed=True).cumcount() + 1)
+        keys = ["list", "action", "order", "case_id", *(each.key for each in instructions() if each.key in today)]
+        texts = dict.fromkeys(("list", "action", "change", "reason"), "str")
+        table = pd.concat([today[keys].astype(texts), self.removed.astype(texts)], ignore_index=True)[keys]
+        table = table.astype({key: "Int64" for key in keys if today[key].dtype.kind == "i"})
+        return table.sort_values("list", kind="stable")
+
     def overview(self) -> Table:
         today = self.today
         sums = {"cases": 1, "interviews": today["chance_today"], "cost": today["cost_today"]}
@@ -132,63 +144,59 @@ def rows_of(table: pd.DataFrame) -> list[dict[str, Any]]:
 def write_work_lists(study: Study) -> Path:
     """Write what goes to interviewers now into out/work_lists, in place of any earlier lists. Gives the page."""
     stored, folder = study.stored_review(), study.out / LISTS_FOLDER
-    previous = max(
-        (each for each in study.reviews() if each.as_of < stored.as_of),
-        key=lambda each: (each.as_of, each.number),
-        default=None,
-    )
+    earlier = [each for each in study.reviews() if each.as_of < stored.as_of]
+    previous = max(earlier, key=lambda each: (each.as_of, each.number), default=None)
     lists = WorkLists(study.current_actions(stored), previous and study.current_actions(previous), study.settings)
-    today = lists.today.assign(order=lists.today.groupby("list", observed=True).cumcount() + 1)
-    keys = ["list", "action", "order", "case_id", *(column.key for column in instructions() if column.key in today)]
-    kinds = dict.fromkeys(("list", "action", "change", "reason"), "str")
-    everything = pd.concat([today[keys].astype(kinds), lists.removed.astype(kinds)], ignore_index=True)[keys]
-    everything = everything.astype({key: "Int64" for key in keys if today[key].dtype.kind == "i"})
-    everything.insert(0, "day", stored.as_of.isoformat())
+    table = lists.table()
+    table.insert(0, "day", stored.as_of.isoformat())
+    written, stems = {write_csv(folder / "all.csv", table)}, set[str]()
+    if apart := table["list"].nunique() <= _MOST_FILES:
+        for name, rows in table.groupby("list"):
+            written.add(write_csv(folder / f"{_file_stem(str(name), stems)}.csv", rows.drop(columns="list")))
 
-    def page(blocks: list[Block], opening: list[str]) -> Page:
+    def page(blocks: Sequence[Block], opening: list[str]) -> Page:
         subtitle = f"{stored.as_of:%A} {day(stored.as_of)}"
         return Page(study.settings.name, "Work lists", subtitle, opening, blocks, f"From review {stored.number}.")
 
-    written, blocks, stems = set(), list[Block](), set[str]()
-    for name, rows in everything.groupby("list", sort=True):
-        stem = _file_stem(str(name), stems)
-        written.add(write_csv(folder / f"{stem}.csv", rows.drop(columns="list")))
-        sheet = _sheet(str(name), rows, short_day(stored.as_of))
-        if len(everything) > _PAGE_ROWS:
-            written.add(page([sheet], []).write(folder / f"{stem}.html"))
-        blocks.append(Link(str(name), f"{stem}.html") if len(everything) > _PAGE_ROWS else sheet)
+    volumes = _volumes(table, short_day(stored.as_of))
+    blocks: list[Block] = [*volumes[0]] if len(volumes) == 1 else []
+    for number, sheets in enumerate(volumes if len(volumes) > 1 else (), 1):
+        written.add(path := page(sheets, []).write(folder / f"part-{number}.html"))
+        blocks.append(Link(f"Part {number}", path.name, f"from {sheets[0].title} to {sheets[-1].title}"))
     said = sentences(
-        f"{counted(len(today), 'case is', 'cases are')} to be attempted.",
+        f"{counted(len(lists.today), 'case is', 'cases are')} to be attempted.",
         stored.proposed and not stored.approved and "Proposals that have not been approved are not applied.",
         previous and f"Changes are since {day(previous.as_of)}.",
+        apart or "There are too many lists for a CSV file each; all.csv holds them all.",
     )
     written.add(index := page([lists.overview(), *blocks], [said]).write(folder / "index.html"))
-    for stale in {*folder.glob("list-*.csv"), *folder.glob("list-*.html")} - written:
+    for stale in {*folder.glob("list-*.csv"), *folder.glob("part-*.html")} - written:
         stale.unlink()
     return index
 
 
-def _sheet(name: str, rows: pd.DataFrame, when: str) -> Section:
-    listed, first = rows_of(rows[:_PAGE_ROWS]), [Column("order", "Order", whole), Column("case_id", "Case")]
-    work = [row for row in listed if row["change"] != _REMOVED]
-    note = sentences(
-        "Chance is that of an interview today.", len(rows) > _PAGE_ROWS and "The CSV file has the whole list."
-    )
-    removed = [row for row in listed if row["change"] == _REMOVED]
+def _volumes(table: pd.DataFrame, when: str) -> list[list[Section]]:
+    """A sheet for each list, in as few pages as hold them."""
+    volumes, room = list[list[Section]](), 0
+    for name, group in groupby(rows_of(table), key=lambda row: row["list"]):
+        rows = list(group)
+        if len(rows) + _HEADING_ROWS > room:
+            volumes.append([])
+            room = _PAGE_ROWS
+        volumes[-1].append(_sheet(name, rows, when))
+        room -= len(rows) + _HEADING_ROWS
+    return volumes
+
+
+def _sheet(name: str, rows: list[dict[str, Any]], when: str) -> Section:
+    work = [row for row in rows if row["change"] != _REMOVED]
+    removed, case = rows[len(work) :], Column("case_id", "Case")
+    columns = [Column("order", "Order", whole), case, *(each for each in instructions() if each.key in rows[0])]
+    title, note = f"To attempt on {when}: {counted(len(work), 'case')}", "Chance is that of an interview today."
+    off = "Taken off this list: do not attempt"
     blocks = [
-        Table(
-            f"To attempt on {when}: {counted(len(work), 'case')}",
-            [*first, *instructions()],
-            work,
-            note,
-            most=_PAGE_ROWS,
-        ),
-        Table(
-            "Taken off this list: do not attempt",
-            [Column("case_id", "Case"), Column("reason", "Why")],
-            removed,
-            most=_PAGE_ROWS,
-        ),
+        Table(title, columns, work, note, most=_PAGE_ROWS),
+        Table(off, [case, Column("reason", "Why")], removed, most=max(_PAGE_ROWS - len(work), _HEADING_ROWS)),
     ]
     return Section(name, blocks, own_sheet=True)
 

@@ -8,7 +8,7 @@ from tests.reports.reading import Read, run
 
 
 def lists_in(folder):
-    files = sorted((folder / "out/work_lists").glob("*.csv"))
+    files = sorted((folder / "out/work_lists").glob("list-*.csv"))
     return pd.concat({path.stem: pd.read_csv(path) for path in files}, names=["file"]).reset_index(level=0)
 
 
@@ -41,13 +41,15 @@ def test_lists_follow_an_override_and_its_undoing(folder):
     assert case in listed()
 
 
-def test_long_lists_get_a_page_each_and_old_files_go(folder, monkeypatch):
+def test_a_large_team_gets_several_pages_and_one_csv_and_old_files_go(folder, monkeypatch):
     (stale := folder / "out/work_lists/list-gone.csv").write_text("case_id\nH001\n")
-    monkeypatch.setattr(work_lists, "_PAGE_ROWS", 40)
+    monkeypatch.setattr(work_lists, "_PAGE_ROWS", 60)
+    monkeypatch.setattr(work_lists, "_MOST_FILES", 3)
     run("lists", folder)
     links = [link["href"] for link in Read(folder / "out/work_lists/index.html").all("a")]
-    assert len(links) > 3
-    assert all((folder / "out/work_lists" / link).is_file() for link in links)
+    assert len(links) > 1
+    text = " ".join(Read(folder / "out/work_lists" / link).text for link in links)
+    assert all(case in text for case in pd.read_csv(folder / "out/work_lists/all.csv")["case_id"])
     assert not stale.exists()
 
 

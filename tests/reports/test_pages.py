@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 from dataclasses import replace
 from datetime import date, timedelta
 from xml.etree import ElementTree
@@ -37,7 +38,9 @@ def both_pages(review):
 
 
 def assert_reads_well(page):
-    assert not re.search(r"\b(nan|None|inf|True|False)\b|\b1 (cases|interviews|attempts)\b|\(\)", page.text)
+    assert not re.search(
+        r"\b(nan|None(?! or almost none)|inf|True|False)\b|\b1 (cases|interviews|attempts)\b|\(\)", page.text
+    )
     assert not re.search(r"unbiased|no bias\b(?! indices)|free (of|from) bias", page.text, re.IGNORECASE)
     assert not [shape for _, shape in page.tags if re.search(r"\b(nan|inf)\b", str(shape.get("points", "")))]
     assert all(len(chart["aria-label"]) > 30 and chart["role"] == "img" for chart in page.all("svg"))
@@ -255,3 +258,15 @@ def test_experiments_reserve_and_rules_reach_the_pages(tmp_path):
     assert "reserve sample" in run("explain", folder, held.iloc[0])
     with Study.open(folder) as opened:
         assert Briefing(opened.recall()).progress.cost[-1] == pytest.approx(summary["spent"])
+
+
+def test_the_closing_report_of_a_real_survey(shared, tmp_path):
+    folder = shutil.copytree(shared / "data/ess7_uk", tmp_path / "ess", copy_function=shutil.copyfile)
+    folder.chmod(0o755)
+    run("review", folder)
+    run("report", folder)
+    report = Read(folder / "out/report.html")
+    assert "Closing report" in report.text
+    assert "Bias there is unknown, not absent" in report.text
+    assert not set(pd.read_csv(folder / "frame.csv", dtype=str)["idno"]) & set(re.findall(r"\d+", report.text))
+    assert_reads_well(report)
