@@ -9,7 +9,8 @@ import numpy as np
 
 from adaptive.fieldwork.attempts import case_costs
 from adaptive.indicators.representativeness import representativeness
-from adaptive.models.hazard import Evidence, Hazard
+from adaptive.models.evidence import Evidence
+from adaptive.models.hazard import Hazard
 from adaptive.review.proposed import Proposed
 from adaptive.review.rules.enforcement import checked, sealed
 from adaptive.weighting.adjustment import weighting_columns

@@ -13,7 +13,8 @@ import numpy as np
 from adaptive.dispositions import NAMES
 from adaptive.fieldwork import Snapshot
 from adaptive.indicators import monitoring
-from adaptive.models.hazard import Evidence, fit_hazard
+from adaptive.models.evidence import Evidence
+from adaptive.models.hazard import fit_hazard
 from adaptive.models.outcome_terms import fit_propensity
 from adaptive.models.outcomes import Outcomes, fit_outcomes
 from adaptive.models.threads import meanwhile, one_blas_thread

@@ -10,7 +10,7 @@ import pandas as pd
 from adaptive.fieldwork.labels import own_cluster
 from adaptive.fieldwork.phases import stated_fractions
 from adaptive.fieldwork.selection import fingerprints, lots
-from adaptive.models.hazard import Evidence
+from adaptive.models.evidence import Evidence
 from adaptive.models.outcomes import Outcomes
 from adaptive.review.limits import Limits
 from policies import Plan, Policy, Situation, subsample

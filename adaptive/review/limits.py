@@ -9,7 +9,7 @@ import numpy as np
 
 from adaptive.dispositions import Disposition
 from adaptive.fieldwork.attempts import day_number
-from adaptive.models.hazard import Evidence
+from adaptive.models.evidence import Evidence
 from adaptive.review.control import control_group
 from adaptive.review.rules.commitments import Appointments, Overrides, barred
 from adaptive.review.rules.contact_points import ContactPoints

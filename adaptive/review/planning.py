@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from adaptive.fieldwork.treatments import Treated
-from adaptive.models.hazard import Evidence
+from adaptive.models.evidence import Evidence
 from adaptive.models.outcomes import Outcomes
 from adaptive.review.control import usual_plan, usual_windows, with_control
 from adaptive.review.draws import Draw, propose_draw

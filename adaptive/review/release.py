@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from adaptive.dispositions import Disposition
-from adaptive.models.hazard import Evidence
+from adaptive.models.evidence import Evidence
 from adaptive.models.outcomes import Outcomes
 from adaptive.review.domains import Domains
 from policies import Plan, Policy, Situation

@@ -10,7 +10,7 @@ from scipy.special import ndtr
 
 from adaptive.dispositions import Disposition
 from adaptive.fieldwork.attempts import day_number
-from adaptive.models.hazard import Evidence
+from adaptive.models.evidence import Evidence
 from adaptive.models.outcomes import Outcomes
 from policies import Plan, Situation
 from policies.error import nonresponse_variance

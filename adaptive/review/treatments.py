@@ -9,7 +9,8 @@ import numpy as np
 
 from adaptive.fieldwork.attempts import day_number
 from adaptive.fieldwork.treatments import NEVER, Treated
-from adaptive.models.hazard import Evidence, Hazard
+from adaptive.models.evidence import Evidence
+from adaptive.models.hazard import Hazard
 from adaptive.models.predictors import CONTACT, INTERVIEW
 from adaptive.review.control import Z95, contrast, ratio
 from adaptive.review.limits import Limits

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from adaptive.errors import InputError
-from adaptive.models.hazard import Evidence, fit_hazard
+from adaptive.models.evidence import Evidence
+from adaptive.models.hazard import fit_hazard
 from adaptive.models.outcomes import Outcomes
 from adaptive.weighting.final import FinalWeights, Track, final_weights, silently
 from adaptive.weighting.imputation import imputations

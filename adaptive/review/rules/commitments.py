@@ -10,7 +10,7 @@ import pandas as pd
 from adaptive.dispositions import Disposition
 from adaptive.fieldwork.history import REACHED
 from adaptive.fieldwork.labels import flagged
-from adaptive.models.hazard import Evidence
+from adaptive.models.evidence import Evidence
 from adaptive.review.rules.groups import last_row
 
 NO_TIME = np.datetime64("NaT", "s")

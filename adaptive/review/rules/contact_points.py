@@ -10,7 +10,7 @@ import pandas as pd
 from adaptive.dispositions import Disposition
 from adaptive.fieldwork.history import REACHED
 from adaptive.fieldwork.labels import flagged, per_case
-from adaptive.models.hazard import Evidence
+from adaptive.models.evidence import Evidence
 from adaptive.review.rules.effort import UNCAPPED
 from adaptive.spelling import fold_name
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from adaptive.dispositions import NAMES
 from adaptive.fieldwork.labels import flagged, own_cluster
-from adaptive.models.hazard import Evidence
+from adaptive.models.evidence import Evidence
 from adaptive.review.rules.groups import running
 from adaptive.settings.references import counts_toward_minimum
 

@@ -10,7 +10,7 @@ import numpy as np
 from adaptive.dispositions import NAMES
 from adaptive.fieldwork.attempts import day_number
 from adaptive.fieldwork.clock import respondent_time
-from adaptive.models.hazard import Evidence
+from adaptive.models.evidence import Evidence
 from adaptive.review.rules.groups import last_row
 from adaptive.settings import Settings
 from adaptive.settings.protocol import WEEKDAYS, Window

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from adaptive.fieldwork.attempts import day_number
-from adaptive.models.hazard import Evidence
+from adaptive.models.evidence import Evidence
 from adaptive.review.rules.groups import running
 from policies import Plan, Situation
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from adaptive.fieldwork.attempts import day_number
 from adaptive.fieldwork.labels import own_cluster, per_case, require_levels
-from adaptive.models.hazard import Evidence
+from adaptive.models.evidence import Evidence
 from adaptive.review.rules.groups import last_row, running
 from adaptive.review.rules.hours import weekday
 from adaptive.settings.protocol import WEEKDAYS
