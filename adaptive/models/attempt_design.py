@@ -6,10 +6,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
+from adaptive.models.partly_sparse import PartlySparse
 from adaptive.models.penalised import gram
 from adaptive.models.posterior import Information
+
+_SPARSE = 0.05
 
 
 @dataclass(frozen=True)
@@ -80,13 +84,23 @@ class AttemptDesign:
         dense = np.block([[history, across], [across.T, slopes]])
 
         wide = self._against_fixed(self.wide, weight, len(dense))
-        if self.narrow.size:
-            narrow = self._against_fixed(self.narrow, weight, len(dense))
-            dense = np.block([[dense, narrow.T], [narrow, np.diag(self.narrow.total(weight))]])
-            shape = (self.wide.size + 1, self.narrow.size + 1)
-            crossed = np.bincount(self.wide.level * shape[1] + self.narrow.level, weight, shape[0] * shape[1])
-            wide = np.hstack([wide, crossed.reshape(shape)[:-1, :-1]])
-        return Information(dense, wide, self.wide.total(weight))
+        if not self.narrow.size:
+            return Information(dense, wide, self.wide.total(weight))
+        narrow = self._against_fixed(self.narrow, weight, len(dense))
+        dense = np.block([[dense, narrow.T], [narrow, np.diag(self.narrow.total(weight))]])
+        pair, levels = self._meetings
+        shape = self.wide.size + 1, self.narrow.size + 1
+        met = sparse.csr_array((np.bincount(pair, weight, len(levels[0])), levels), shape=shape)[:-1, :-1]
+        # Interviewers who keep to their own clusters meet few of them; those of a call centre meet all.
+        few = met.nnz < _SPARSE * shape[0] * shape[1]
+        cross = PartlySparse(wide, met) if few else np.hstack([wide, met.toarray()])
+        return Information(dense, cross, self.wide.total(weight))
+
+    @cached_property
+    def _meetings(self) -> tuple[np.ndarray, tuple[np.ndarray, np.ndarray]]:
+        """Each attempt's pair of levels, and the pairs that occur."""
+        pair, keys = pd.factorize(self.wide.level * (self.narrow.size + 1) + self.narrow.level, sort=True)
+        return pair, np.divmod(keys, self.narrow.size + 1)
 
     @cached_property
     def _attempt_context(self) -> np.ndarray:

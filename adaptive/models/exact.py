@@ -54,7 +54,7 @@ class ExactPosterior:
             self._pull[: len(shift)] += shift - precision @ guide.mean[: len(shift)]
         self._information = Information(dense, own.cross, own.diagonal)
         self._diagonal_root = np.sqrt(own.diagonal)
-        self._cross_root = own.cross / np.where(own.diagonal > 0, self._diagonal_root, 1)[:, None]
+        self._cross_root = np.asarray(own.cross) / np.where(own.diagonal > 0, self._diagonal_root, 1)[:, None]
         values, vectors = np.linalg.eigh(dense - self._cross_root.T @ self._cross_root)
         self._dense_root = vectors * np.sqrt(np.maximum(values, 0))
 

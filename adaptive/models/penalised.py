@@ -73,7 +73,7 @@ class Regression:
         """The posterior variance of each row's linear predictor."""
         matrix, own = self.matrix, np.zeros(1)
         if self.group is not None:
-            matrix = matrix - covariance.transfer[self.group] * (self.group >= 0)[:, None]
+            matrix = matrix - np.asarray(covariance.transfer)[self.group] * (self.group >= 0)[:, None]
             own = np.append(1 / covariance.diagonal, 0.0)[self.group]
         carried = matrix @ covariance.root.T
         return np.einsum("ij,ij->i", carried, carried) + own
@@ -224,7 +224,7 @@ def _scale_step(
     spread: float,
 ) -> np.ndarray:
     """A Newton step on the log scales: by average information from afar, and by the true curvature when close."""
-    slope = squares - (1 - covariance.precision * covariance.variances) @ member
+    slope = squares - covariance.earned(member)
     average, gradient = 2 * (np.diag(squares) - shared), slope - log_scale / spread**2
     # The term in the slope restores curvature that average information misses when a scale heads for zero.
     change = np.linalg.solve(average + np.diag(2 * np.maximum(-slope, 0) + spread**-2), gradient)

@@ -13,6 +13,8 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import lapack
 
+from adaptive.models.partly_sparse import Matrix, squared
+
 
 @dataclass(frozen=True)
 class Term:
@@ -60,7 +62,7 @@ class Information:
     """A symmetric matrix [[dense, cross'], [cross, diag(diagonal)]]."""
 
     dense: np.ndarray
-    cross: np.ndarray
+    cross: Matrix
     diagonal: np.ndarray
 
     def __matmul__(self, vector: np.ndarray) -> np.ndarray:
@@ -74,8 +76,7 @@ class Information:
         """Add the prior's precision, and invert."""
         width = len(self.dense)
         diagonal = self.diagonal + precision[width:]
-        scaled = self.cross / np.sqrt(diagonal)[:, None]
-        reduced = self.dense - scaled.T @ scaled if len(diagonal) else self.dense.copy()
+        reduced = self.dense - squared(self.cross / np.sqrt(diagonal)[:, None]) if len(diagonal) else self.dense.copy()
         reduced.flat[:: width + 1] += precision[:width]
         if borrowed is not None:
             reduced[: len(borrowed), : len(borrowed)] += borrowed
@@ -92,14 +93,14 @@ class Covariance:
     random intercepts are independent, with mean -transfer @ coefficients and variance 1 / diagonal."""
 
     root: np.ndarray
-    transfer: np.ndarray
+    transfer: Matrix
     diagonal: np.ndarray
     precision: np.ndarray  # the prior's, as it was added
     borrowed: np.ndarray | None
 
     def __matmul__(self, right: np.ndarray) -> np.ndarray:
         top, bottom = right[: len(self.root)], right[len(self.root) :]
-        first = self.root.T @ (self.root @ (top - self.transfer.T @ bottom))
+        first = self.root.T @ (self.root @ (top - (bottom.T @ self.transfer).T))
         return np.concatenate([first, (bottom.T / self.diagonal).T - self.transfer @ first])
 
     @cached_property
@@ -108,26 +109,45 @@ class Covariance:
         first = np.einsum("ij,ij->j", self.root, self.root)
         return np.concatenate([first, 1 / self.diagonal + np.einsum("ij,ij->i", carried, carried)])
 
-    @property
+    @cached_property
+    def _first(self) -> np.ndarray:
+        """The first coefficients' covariance."""
+        lower, _ = lapack.dlauum(self.root, lower=True)
+        return lower + np.tril(lower, -1).T
+
+    @cached_property
+    def _reach(self) -> np.ndarray:
+        """transfer' P transfer, for the random intercepts' prior precision P."""
+        return squared(self.transfer / self.precision[len(self.root) :, None] ** -0.5)
+
+    def earned(self, member: np.ndarray) -> np.ndarray:
+        """By component, how many coefficients the data, and not the priors, determine."""
+        width = len(self.root)
+        total = (1 - self.precision[:width] * np.einsum("ij,ij->j", self.root, self.root)) @ member[:width]
+        if len(self.diagonal):
+            total += member[width] * (
+                (1 - self.precision[width:] / self.diagonal).sum() - np.vdot(self._first, self._reach)
+            )
+        return total
+
+    @cached_property
     def effective_parameters(self) -> float:
-        """How many coefficients the data, and not the priors, determine."""
-        from_priors = self.precision @ self.variances
-        if self.borrowed is not None:
-            first = self.root[:, : len(self.borrowed)]
-            from_priors += np.vdot(first @ self.borrowed, first)
-        return float(len(self.precision) - from_priors)
+        earned = float(self.earned(np.ones((len(self.precision), 1)))[0])
+        if self.borrowed is None:
+            return earned
+        return earned - float(np.vdot(self._first[: len(self.borrowed), : len(self.borrowed)], self.borrowed))
 
     def overlaps(self, member: np.ndarray) -> np.ndarray:
         """Sums of the squares in I - S C S, by pairs of components, where C is this matrix and S^2 the precision."""
-        width = len(self.root)
-        first, inner, outer = self.root.T @ self.root, self.precision[:width], self.precision[width:]
-        total = member[:width].T @ (np.eye(width) - first * np.sqrt(np.outer(inner, inner))) ** 2 @ member[:width]
+        width, first = len(self.root), self._first
+        inner, outer = self.precision[:width], self.precision[width:]
+        scaled = member[:width] * inner[:, None]
+        total = scaled.T @ (first**2 @ scaled) + np.diag((1 - 2 * inner * first.diagonal()) @ member[:width])
         if len(outer):
-            scaled, own = self.transfer * np.sqrt(outer)[:, None], 1 - outer / self.diagonal
-            product, random = first @ (scaled.T @ scaled), member[width]
-            across = np.outer(random, (inner * np.einsum("ij,ij->i", product, first)) @ member[:width])
-            carried = outer * (self.variances[width:] - 1 / self.diagonal)
-            within = own @ (own - 2 * carried) + np.einsum("ij,ji->", product, product)
+            own, product, random = 1 - outer / self.diagonal, first @ self._reach, member[width]
+            across = np.outer(random, np.einsum("ij,ij->i", product, first) @ scaled)
+            carried = np.vdot(first, squared(self.transfer / (outer * own + 1e-300)[:, None] ** -0.5))
+            within = own @ own - 2 * carried + np.einsum("ij,ji->", product, product)
             total += across + across.T + within * np.outer(random, random)
         return total
 

@@ -71,13 +71,13 @@ def test_the_posterior_does_not_depend_on_where_the_search_starts(seed):
     assert np.abs((near.mean - far.mean) / near.sd).max() < 0.01
 
 
-@given(st.integers(0, 10_000), st.integers(0, 3), st.integers(0, 4))
-def test_the_factored_design_acts_as_its_full_matrix(seed, columns, narrow):
+@given(st.integers(0, 10_000), st.integers(0, 3), st.sampled_from([(0, 5), (3, 5), (30, 60)]))
+def test_the_factored_design_acts_as_its_full_matrix(seed, columns, sizes):
     rng = np.random.default_rng(seed)
     case, pattern, context = np.sort(rng.integers(9, size=40)), rng.integers(6, size=40), rng.integers(3, size=6)
     features, covariates, loading = rng.normal(size=(6, 2)), rng.normal(size=(9, columns)), rng.normal(size=(3, 2))
     known = rng.random((3, columns)) < 0.8
-    factors = [Factor(rng.integers(size + 1, size=40), size) for size in (narrow, 5)]
+    factors = [Factor(rng.integers(size + 1, size=40), size) for size in sizes]
     design = AttemptDesign(features, context, covariates, loading, known, case, pattern, *factors)
 
     visible = covariates[case] * known[context[pattern]]
@@ -90,6 +90,10 @@ def test_the_factored_design_acts_as_its_full_matrix(seed, columns, narrow):
     inverse = np.linalg.inv(full.T * weight @ full + np.eye(full.shape[1]))
     assert covariance @ coefficients == pytest.approx(inverse @ coefficients)
     assert covariance.variances == pytest.approx(np.diag(inverse))
+    member = np.eye(2)[np.append(rng.integers(2, size=len(inverse) - sizes[1]), [1] * sizes[1]).astype(int)]
+    earned = np.eye(len(inverse)) - inverse
+    assert covariance.earned(member) == pytest.approx(np.diag(earned) @ member)
+    assert covariance.overlaps(member) == pytest.approx(member.T @ earned**2 @ member)
 
 
 @pytest.mark.parametrize(("events", "trials"), [(3, 200), (10, 30), (95, 100)])
