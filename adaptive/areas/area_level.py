@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from adaptive.areas.blocks import Blocks
-from adaptive.areas.columns import Terms, by_area, listed, numbers, one_of, whitening
+from adaptive.areas.columns import Terms, by_area, listed, one_of, whitening
 from adaptive.areas.log_linear import sample_blocks
 from adaptive.areas.mixed import Regressions, leverage, maximiser, normalised, quadrature, regress, require_areas
 from adaptive.areas.posterior import AreaEstimates, Columns, NormalMixture, coefficient_table, summarise
 from adaptive.areas.smoothing import sampling_variances
 from adaptive.errors import InputError
+from adaptive.weighting.columns import numbers
 
 METHODS = ("reml", "ml", "fh", "hb")
 AT_ZERO = (
@@ -97,10 +98,10 @@ def _error_of_component(x: np.ndarray, precision: np.ndarray, fit: Regressions, 
 
 def fay_herriot(
     data: pd.DataFrame,
-    *,
     direct: str,
     variance: str,
     covariates: Sequence[str] = (),
+    *,
     method: str = "reml",
     area: str | None = None,
     sample_size: str | None = None,

@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from adaptive.areas.columns import numbers, one_of, positive
+from adaptive.areas.columns import one_of
 from adaptive.errors import InputError
+from adaptive.weighting.columns import numbers, positive
 
 
 def benchmark(

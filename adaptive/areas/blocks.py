@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from adaptive.areas.columns import grouped, listed, numbers, whitening
+from adaptive.areas.columns import grouped, listed, whitening
 from adaptive.areas.smoothing import variance_function
 from adaptive.errors import InputError
+from adaptive.weighting.columns import numbers
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,7 @@ import numpy as np
 import pandas as pd
 
 from adaptive.errors import InputError, suggestion
-from adaptive.weighting import columns as checked
-from adaptive.weighting.columns import column
-
-MOST_LEVELS = 300
+from adaptive.weighting.columns import column, covariate, covariate_columns, numbers
 
 
 def listed(labels: Iterable[object]) -> str:
@@ -25,20 +22,6 @@ def one_of(value: str, known: Sequence[str], *, option: str) -> str:
     if value.lower() not in known:
         raise InputError(f"There is no {option} {value!r}. {suggestion(value.lower(), known)}")
     return value.lower()
-
-
-def numbers(data: pd.DataFrame, name: str, *, blanks: bool = True, least: float = -np.inf) -> np.ndarray:
-    """A column as floats, with NaN for blanks where those are allowed."""
-    values = checked.numbers(data, name)
-    checked.require(data, name, blanks | ~np.isnan(values), "a value")
-    checked.require(data, name, ~(values < least), f"{least:g} or more")
-    return values
-
-
-def positive(data: pd.DataFrame, name: str) -> np.ndarray:
-    values = checked.numbers(data, name)
-    checked.require(data, name, values > 0, "a number above 0")
-    return values
 
 
 def grouped(data: pd.DataFrame, name: str) -> tuple[np.ndarray, pd.Index]:
@@ -80,17 +63,12 @@ class Terms:
 
     @classmethod
     def of(cls, data: pd.DataFrame, covariates: Sequence[str]) -> Terms:
-        levels: dict[str, list[object] | None] = {}
-        for name in [covariates] if isinstance(covariates, str) else covariates:
-            values = column(data, name)
-            found = None if pd.api.types.is_numeric_dtype(values) else list(pd.factorize(values, sort=True)[1])
-            if found and len(found) > MOST_LEVELS:
-                raise InputError(
-                    f"Covariate {name!r} is text with {len(found):,} different values, and the limit is {MOST_LEVELS}. "
-                    "Make it a number or merge its categories."
-                )
-            levels[name] = found
-        return cls(levels)
+        return cls(
+            {
+                name: None if pd.api.types.is_numeric_dtype(values) else list(pd.factorize(values, sort=True)[1])
+                for name, values in covariate_columns(data, covariates).items()
+            }
+        )
 
     @property
     def names(self) -> list[str]:
@@ -104,7 +82,7 @@ class Terms:
         parts = [np.ones(len(data))]
         for name, levels in self.levels.items():
             if levels is None:
-                parts.append(numbers(data, name, blanks=False))
+                parts.append(_amounts(data, name))
             elif name not in data.columns:
                 parts += [numbers(data, f"{name}={level}", blanks=False) for level in levels[1:]]
             else:
@@ -116,6 +94,10 @@ class Terms:
                     )
                 parts += [codes == position for position in range(1, len(levels))]
         return np.column_stack(parts)
+
+
+def _amounts(data: pd.DataFrame, name: str) -> np.ndarray:
+    return numbers(covariate(data, name).to_frame(name), name, blanks=False)
 
 
 def whitening(x: np.ndarray, *, names: Sequence[str], wanted: np.ndarray | None = None) -> np.ndarray:

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from adaptive.areas.columns import grouped, numbers
+from adaptive.areas.columns import grouped
 from adaptive.areas.posterior import Columns
 from adaptive.areas.proportions import effective_size, jeffreys_limits
 from adaptive.weighting import SampleDesign, mean_interval
-from adaptive.weighting.columns import column
+from adaptive.weighting.columns import column, numbers
 
 
 def area_means(y: np.ndarray, weight: np.ndarray, area: np.ndarray, areas: int, design: SampleDesign) -> Columns:

@@ -9,12 +9,13 @@ from typing import Any
 import pandas as pd
 
 from adaptive.areas.archive import Archive, Run
-from adaptive.areas.columns import grouped, listed, numbers
+from adaptive.areas.columns import grouped, listed
 from adaptive.areas.runs import as_published, decided, digest, from_direct
 from adaptive.errors import InputError
 from adaptive.intake import Column, looks_numeric, parse_numbers, read_table
 from adaptive.settings.areas import AreaModel
 from adaptive.spelling import fold
+from adaptive.weighting.columns import numbers
 
 
 def read_columns(

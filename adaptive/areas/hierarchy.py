@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from adaptive.areas.columns import at_most, grouped, numbers
+from adaptive.areas.columns import at_most, grouped
 from adaptive.areas.posterior import ranks, summarise
 from adaptive.display import shows
 from adaptive.errors import InputError
+from adaptive.weighting.columns import numbers
 
 _CHAINS = 4
 _WARMUP = 300

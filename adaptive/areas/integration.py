@@ -10,7 +10,7 @@ import pandas as pd
 from adaptive.areas.area_level import floored
 from adaptive.areas.benchmarking import built_in_columns
 from adaptive.areas.blocks import Blocks, Level, Partition, group_blocks, nested, variances_of_totals
-from adaptive.areas.columns import MOST_LEVELS, Terms, at_most, by_area, grouped, listed, numbers, one_of, positive
+from adaptive.areas.columns import Terms, at_most, by_area, grouped, listed, one_of
 from adaptive.areas.diagnostics import against_direct, residual_notices
 from adaptive.areas.history import Past, Published
 from adaptive.areas.linked import Linked, linear_draws
@@ -19,6 +19,7 @@ from adaptive.areas.posterior import summarise
 from adaptive.areas.smoothing import sampling_variances
 from adaptive.display import shows
 from adaptive.errors import InputError
+from adaptive.weighting.columns import MOST_CATEGORIES, numbers, positive
 
 BENCHMARKS = ("ratio", "built-in", "built-in-synthetic", "none")
 
@@ -226,7 +227,7 @@ def _checked(
 
 
 def _with_built_in(blocks: Blocks, parent: np.ndarray, labels: pd.Index, *, synthetic: bool) -> Blocks:
-    if len(labels) > MOST_LEVELS or len(labels) * len(parent) > 20_000_000:
+    if len(labels) > MOST_CATEGORIES or len(labels) * len(parent) > 20_000_000:
         raise InputError(
             f'Built-in benchmarking adds a covariate a parent, and {len(labels):,} are too many. Use "ratio".'
         )

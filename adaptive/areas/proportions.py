@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from adaptive.areas.columns import at_most, by_area, listed, numbers, one_of
+from adaptive.areas.columns import at_most, by_area, listed, one_of
 from adaptive.areas.mixed import normalised
 from adaptive.areas.posterior import TAILS, Columns, quantile, threshold_decision
 from adaptive.display import shows
 from adaptive.errors import InputError
+from adaptive.weighting.columns import numbers
 
 _AREAS_A_CLASS = 20
 _NODES = 41

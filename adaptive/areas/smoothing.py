@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from adaptive.areas.columns import listed, numbers
+from adaptive.areas.columns import listed
 from adaptive.errors import InputError
+from adaptive.weighting.columns import numbers
 
 
 def variance_function(variance: np.ndarray, size: np.ndarray, *, usable: np.ndarray, weight: np.ndarray) -> np.ndarray:

@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from adaptive.areas.columns import listed, numbers, positive
+from adaptive.areas.columns import listed
 from adaptive.areas.mixed import normalised
 from adaptive.areas.posterior import TAILS
 from adaptive.display import shows
 from adaptive.errors import InputError
+from adaptive.weighting.columns import numbers, positive
 
 _KNOTS = 15
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from adaptive.areas.archive import Archive, Run
-from adaptive.areas.columns import by_area, grouped, listed, positive
+from adaptive.areas.columns import by_area, grouped, listed
 from adaptive.areas.direct import with_limits
 from adaptive.areas.evidence import FEWEST_ANSWERS, Adjusted, StudyAreas, section
 from adaptive.areas.files import read_columns
@@ -21,6 +21,7 @@ from adaptive.errors import InputError
 from adaptive.fieldwork import Snapshot
 from adaptive.settings import Settings
 from adaptive.settings.areas import Areas
+from adaptive.weighting.columns import positive
 
 _UNCOUNTED = 1e12  # an area's size when no population is given, which makes the sample no part of it
 

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from adaptive.areas.area_level import AT_ZERO
-from adaptive.areas.columns import Terms, by_area, grouped, listed, numbers, one_of, positive, whitening
+from adaptive.areas.columns import Terms, by_area, grouped, listed, one_of, whitening
 from adaptive.areas.mixed import Regressions, leverage, maximiser, normalised, quadrature, regress, require_areas
 from adaptive.areas.posterior import AreaEstimates, NormalMixture, coefficient_table, summarise
 from adaptive.errors import InputError
-from adaptive.weighting.columns import column
+from adaptive.weighting.columns import column, numbers, positive
 
 _DRAWS = 2000
 

@@ -8,7 +8,7 @@ import pandas as pd
 from adaptive.errors import InputError
 from adaptive.indicators.pattern_mixture import BiasIndices, Pattern, pattern_mixture
 from adaptive.indicators.representativeness import RIndicator, representativeness
-from adaptive.weighting.columns import column, columns, numbers, require, weights
+from adaptive.weighting.columns import MOST_CATEGORIES, column, covariate_columns, numbers, require, weights
 from adaptive.weighting.covariates import Covariates, Grouping, grouping
 
 
@@ -23,7 +23,7 @@ def bias_indices(
     answered = ~np.isnan(y)
     if not answered.any():
         raise InputError(f"Column {outcome!r} is blank throughout, so there are no respondents to learn from.")
-    predictors = Covariates.of(_predictors(data, covariates, outcome).values(), len(data))
+    predictors = _coded(_predictors(data, covariates, outcome), len(data))
     pattern = Pattern.of(predictors, answered, design_weight, np.ones(len(data)))
     try:
         return pattern_mixture(pattern, y[answered], rng=np.random.default_rng(seed), draws=4000)
@@ -46,7 +46,7 @@ def r_indicator(
         raise InputError(f"An R-indicator needs both respondents and nonrespondents, but {response!r} never varies.")
     predictors = _predictors(data, covariates, response)
     return representativeness(
-        Covariates.of(predictors.values(), len(data)).matrix(design_weight),
+        _coded(predictors, len(data)).matrix(design_weight),
         responded,
         design_weight,
         groupings={name: grouping(values) for name, values in predictors.items()},
@@ -55,7 +55,12 @@ def r_indicator(
 
 
 def _predictors(data: pd.DataFrame, names: Sequence[str], predicted: str) -> dict[str, pd.Series]:
-    chosen = columns(data, names)
+    chosen = covariate_columns(data, names)
     if not chosen or predicted in chosen:
         raise InputError(f"Name at least one covariate that is known for nonrespondents too, and not {predicted!r}.")
     return chosen
+
+
+def _coded(predictors: dict[str, pd.Series], size: int) -> Covariates:
+    """Every level has a column of its own, and so has blank."""
+    return Covariates.of(predictors.values(), size, most_levels=MOST_CATEGORIES + 1)

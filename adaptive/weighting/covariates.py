@@ -13,7 +13,7 @@ import pandas as pd
 
 from adaptive.models.penalised import gram
 
-MOST_LEVELS = 100  # of one covariate; rarer levels count as average
+_MOST_LEVELS = 100  # of one covariate; rarer levels count as average
 BLANK = "(blank)"
 
 
@@ -126,9 +126,12 @@ class Covariates:
     cell: np.ndarray
     factors: list[Grouping]  # a code for each cell
     numbers: np.ndarray  # standardised, a row a covariate, blanks at the mean
+    most_levels: int
 
     @classmethod
-    def of(cls, columns: Iterable[pd.Series], size: int, *, bent: bool = False) -> Covariates:
+    def of(
+        cls, columns: Iterable[pd.Series], size: int, *, bent: bool = False, most_levels: int = _MOST_LEVELS
+    ) -> Covariates:
         """Blank is a level of its own, in numbers too. `bent` lets a number's slope change at its mean."""
         factors, numbers = [], []
         for values in columns:
@@ -146,7 +149,8 @@ class Covariates:
         cell = crossed(factors, size)
         example = np.zeros(cell.max(initial=-1) + 1, np.intp)
         example[cell] = np.arange(size)
-        return cls(cell, [factor.take(example) for factor in factors], np.array(numbers).reshape(len(numbers), size))
+        by_cell = [factor.take(example) for factor in factors]
+        return cls(cell, by_cell, np.array(numbers).reshape(len(numbers), size), most_levels)
 
     def matrix(
         self, weight: np.ndarray, *, support: np.ndarray | None = None, fewest: int = 1, thinnest: float = 0.0
@@ -164,7 +168,7 @@ class Covariates:
             size, count = factor.total(by_cell), factor.total(supported)
             thin = (count < 10) & (count * size.sum() < thinnest * size * count.sum())
             usable = np.flatnonzero((count >= fewest) & (size > 0) & ~thin)
-            kept = usable[np.argsort(-size[usable], kind="stable")[:MOST_LEVELS]]
+            kept = usable[np.argsort(-size[usable], kind="stable")[: self.most_levels]]
             if len(kept) > 1:
                 coding = np.zeros((len(size), len(kept) - 1))
                 coding[kept[1:], np.arange(len(kept) - 1)] = 1

@@ -11,7 +11,7 @@ import pandas as pd
 from adaptive.errors import InputError, suggestion
 from adaptive.spelling import fold
 from adaptive.weighting.calibration import Calibration, Distance, assisting_regression
-from adaptive.weighting.columns import column, columns, numbers, require, weights
+from adaptive.weighting.columns import column, numbers, require, weights
 from adaptive.weighting.covariates import Grouping, ModelMatrix, crossed
 from adaptive.weighting.design import SampleDesign
 from adaptive.weighting.estimates import Estimate
@@ -175,7 +175,7 @@ class WeightedSample:
         self, totals: Totals, *, method: Distance = "raking", bounds: tuple[float, float] = (0.25, 4.0)
     ) -> WeightedSample:
         """A new sample whose weights meet `totals`: {variable: {category: population}} or {variable: sum}."""
-        margins = Margins.of(columns(self.data, list(totals)), totals, self.weight)
+        margins = Margins.of({name: column(self.data, name) for name in totals}, totals, self.weight)
         factor, _ = margins.meet(self.weight, Calibration(method, bounds))
         return replace(self, weight=self.weight * factor, calibrated_on=(margins.matrix, self.weight))
 
