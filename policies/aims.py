@@ -48,13 +48,6 @@ class Balance:
         mean = weight @ eventual
         return mean + covariates @ (self._inverse @ ((weight * (eventual - mean)) @ covariates))
 
-    def r_indicator(self, eventual: np.ndarray) -> float:
-        """The R-indicator to expect, not adjusted for noise: the luck of the calls still to come lowers it too."""
-        weight = self.sample.weight
-        spread = weight @ (self.propensity(eventual) - weight @ eventual) ** 2
-        luck = (len(self._inverse) - 1) * (weight**2 @ (eventual * (1 - eventual)))
-        return float(max(1 - 2 * np.sqrt(spread + luck), 0))
-
     def value(self, eventual: np.ndarray) -> np.ndarray:
         """How far each interview lowers a power mean of the inverse propensities, up to a constant."""
         mean = self.sample.weight @ eventual + 1e-6

@@ -10,10 +10,11 @@ import numpy as np
 from adaptive.dispositions import Disposition
 from adaptive.errors import InputError
 from adaptive.fieldwork import Snapshot
+from adaptive.indicators.balance import study_balance, study_covariates
 from adaptive.indicators.pace import against_earlier_waves
 from adaptive.indicators.pattern_mixture import BiasIndices, Pattern, pattern_mixture
 from adaptive.indicators.rates import OutcomeRates, aapor_counts, outcome_rates
-from adaptive.indicators.representativeness import RIndicator, representativeness
+from adaptive.indicators.representativeness import RIndicator
 from adaptive.indicators.roles import ROLES, Association, associations
 from adaptive.settings import Settings
 from adaptive.weighting.covariates import BLANK, Covariates, Grouping, grouping
@@ -52,7 +53,7 @@ def monitor(snapshot: Snapshot, settings: Settings, *, rng: np.random.Generator)
         snapshot,
         weight,
         worked,
-        Covariates.of(columns.values(), snapshot.size),
+        study_covariates(snapshot),
         {name: grouping(values) for name, values in columns.items()},
     )
     rates = outcome_rates(aapor_counts(snapshot.status))
@@ -101,21 +102,11 @@ class _Sample:
             return None, ["There is no R-indicator without covariates. Name some under [frame] in study.toml."]
         if responded.all() or not responded.any():
             return None, ["There is no R-indicator until the sample holds both respondents and nonrespondents."]
-        matrix, groupings = self.covariates.matrix(self.worked), self.groupings
-        if matrix.width == 1:
+        found = study_balance(self.snapshot, self.snapshot.responded, self.covariates, self.groupings)
+        if found is None:
             return None, ["There is no R-indicator, because no covariate varies yet."]
-        if len(rows) < len(self.worked):
-            matrix, groupings = matrix.take(rows), {name: groups.take(rows) for name, groups in groupings.items()}
-        found = representativeness(
-            matrix,
-            responded,
-            self.worked[rows],
-            groupings=groupings,
-            stratum=self.snapshot.records.cases["stratum"].array.codes[rows],
-            sandwich=bool(self.snapshot.subsampling.max() > 1),
-        )
-        separating = [name for name, groups in groupings.items() if _separates(groups, responded)]
-        if not separating and np.abs(found.propensity - responded).max() < 0.5 and len(rows) > 5 * matrix.width:
+        separating = [name for name, groups in self.groupings.items() if _separates(groups.take(rows), responded)]
+        if not separating and np.abs(found.propensity - responded).max() < 0.5 and len(rows) > 5 * found.terms:
             separating = ["the covariates together"]
         return found, [
             f"Respondents and nonrespondents are told apart perfectly by {name}. A covariate that is recorded "

@@ -67,6 +67,11 @@ class RIndicator:
     _repr_html_ = shows("R-indicator", "value", "se", "interval", "unadjusted", "cv")
 
     @property
+    def terms(self) -> int:
+        """Of the propensity model, with its intercept."""
+        return self._fit.matrix.width
+
+    @property
     def interval(self) -> tuple[float, float]:
         return max(self.value - 1.96 * self.se, 0.0), min(self.value + 1.96 * self.se, 1.0)
 
@@ -93,7 +98,7 @@ class RIndicator:
             alone = np.linalg.norm(self.unconditional(name))
             beyond = np.sqrt(fit.weight @ self._within_others(name)[1] ** 2 / fit.weight.sum())
             column = pd.Series(pd.Categorical.from_codes(groups.code, range(len(groups.labels))))
-            matrix = Covariates.of([column], len(column)).matrix(fit.weight)
+            matrix = Covariates.of([column], len(column), most_levels=len(groups.labels)).matrix(fit.weight)
             se = replace(fit, matrix=matrix).indicator().se / 2
             rows.append((name, alone * self.bias_factor**0.5, alone, beyond * self.bias_factor**0.5, beyond, se))
         partials = ["unconditional", "unconditional_unadjusted", "conditional", "conditional_unadjusted"]
@@ -142,6 +147,7 @@ def representativeness(
     """Fit a weighted logistic propensity and measure its spread. Weights must be above 0.
 
     As published, the fit's covariance treats the weights as equal. `sandwich` allows for their variation.
+    Where `responded` holds chances, and not only 0 and 1, the result is the one to expect once they are settled.
     """
     # The formulas read the weights' sum as a population, which cannot be smaller than the sample.
     weight = weight / min(weight.mean(), 1)
@@ -157,11 +163,14 @@ class _Fit:
     groupings: dict[str, Grouping]
     sandwich: bool
 
-    def covariance(self, p: np.ndarray) -> np.ndarray:
+    def covariance(self, p: np.ndarray, unsettled: np.ndarray | None = None) -> np.ndarray:
+        """Of the coefficients; or only the part that comes from responses with these `unsettled` variances."""
         relative = self.weight / self.weight.mean()
         information = self.matrix.gram(relative * p * (1 - p))
         inverse = np.linalg.inv(information + FAINT * np.eye(len(information)))
-        return inverse @ self.matrix.gram(relative**2 * p * (1 - p)) @ inverse if self.sandwich else inverse
+        if unsettled is None and not self.sandwich:
+            return inverse
+        return inverse @ self.matrix.gram(relative**2 * (p * (1 - p) if unsettled is None else unsettled)) @ inverse
 
     def indicator(self) -> RIndicator:
         matrix, total = self.matrix, self.weight.sum()
@@ -169,16 +178,17 @@ class _Fit:
         p = fit_logit(matrix, self.responded, share * len(share), tolerance=1e-10).fitted
         mean, slope, covariance = share @ p, p * (1 - p), self.covariance(p)
         squares = (p - mean) ** 2
-        spread = share @ squares
+        moments, centre = matrix.gram(share * slope**2), matrix.totals(share * slope)
+        spread, centred = share @ squares, moments - np.outer(centre, centre)
+        if (unsettled := np.maximum(self.responded * (1.0 - self.responded), 0)).any():
+            # The luck of the calls still to come will spread the fitted propensities further.
+            spread += np.sum(centred * self.covariance(p, unsettled))
         if spread < 1e-16:
             return RIndicator(1.0, 1.0, 0.0, float(mean), 0.0, p, self)
         variance = spread * total / (total - 1)
-        moments, centre = matrix.gram(share * slope**2), matrix.totals(share * slope)
         noise = np.sum(moments * covariance) - self.variance(p) / total**2
         factor = float(np.clip(1 - noise / variance, 0, 1))
-        model = _model_variance(
-            matrix.totals(share * slope * (p - mean)), moments - np.outer(centre, centre), covariance
-        )
+        model = _model_variance(matrix.totals(share * slope * (p - mean)), centred, covariance)
         se = np.sqrt((model + self.variance(squares) / total**2) / spread)
         adjusted, unadjusted = np.maximum(1 - 2 * np.sqrt([variance * factor, variance]), 0).tolist()
         return RIndicator(adjusted, unadjusted, float(se), float(mean), factor, p, self)

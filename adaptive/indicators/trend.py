@@ -15,10 +15,11 @@ import numpy as np
 from adaptive.dispositions import Disposition
 from adaptive.fieldwork import Snapshot
 from adaptive.fieldwork.attempts import day_number
+from adaptive.indicators.balance import study_covariates
 from adaptive.indicators.effort import interview_days
 from adaptive.indicators.pattern_mixture import WEAK_RHO
 from adaptive.weighting.adjustment import FEWEST_IN_LEVEL
-from adaptive.weighting.covariates import Covariates, ModelMatrix
+from adaptive.weighting.covariates import ModelMatrix
 
 _POINTS = 10  # evenly spaced in time
 _SHARES = (0.05, 0.15, 0.3, 0.5, 0.7, 0.85)  # of the interviews; the days by which these were in are shown too
@@ -55,8 +56,7 @@ def trends(snapshot: Snapshot) -> dict[str, Trend]:
     if len(rows) < _FEWEST:
         return {}
     rows = rows[np.argsort(day[rows], kind="stable")]
-    columns = (values for _, values in snapshot.records.covariates.items())
-    matrix = Covariates.of(columns, snapshot.size).matrix(weight, support=snapshot.responded, fewest=FEWEST_IN_LEVEL)
+    matrix = study_covariates(snapshot).matrix(weight, support=snapshot.responded, fewest=FEWEST_IN_LEVEL)
     sample = _Sample(matrix.totals(weight / weight.sum()), weight.sum() ** 2 / (weight @ weight))
     latest = min(day[rows[-1]] + 1, day_number(snapshot.as_of))
     by_date, by_count = np.linspace(day[rows[0]] + 1, latest, _POINTS), np.quantile(day[rows] + 1, _SHARES)

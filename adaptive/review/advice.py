@@ -6,18 +6,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
+from adaptive.indicators.balance import expected_r_indicator, study_covariates
 from adaptive.review.aims import Aims
 from adaptive.review.estimates import Estimates
+from adaptive.review.follow_through import positions
 from adaptive.review.forecast import forecast
 from adaptive.review.planning import Planned
 from adaptive.review.reallocation import reallocation
 from adaptive.review.targets import target_report
 from adaptive.review.timing import phase_advice, stopping_advice
 from policies import carry_on
-from policies.aims import Balance
 
 
 def advice(
@@ -28,16 +27,18 @@ def advice(
     evidence, sample = outcomes.hazard.evidence, situation.sample
     usual = planned.limits.enforce(carry_on(situation)) if situation.most.any() else plan
     outlooks = {"plan": situation.outlook(plan), "carry_on": situation.outlook(usual)}
-    ahead, balance = forecast(outcomes, planned, usual, rng), Balance(sample)
+    ahead, covariates = forecast(outcomes, planned, usual, rng), study_covariates(evidence.snapshot)
+    # Only the plan ends with the weights of a draw that is proposed today.
+    snapshots = {"plan": planned.evidence.snapshot, "carry_on": evidence.snapshot}
     for name, outlook in outlooks.items():
         eventual = situation.eventual(outlook.interviews.sum(1))
         ahead[name] |= {
             "weighted_response_rate": sample.weight @ eventual,
-            "r_indicator": balance.r_indicator(eventual),
+            "r_indicator": expected_r_indicator(snapshots[name], eventual, covariates),
         }
 
     cases = evidence.snapshot.records.cases
-    row = pc.index_in(pa.array(cases["case_id"].array.take(situation.case)), pa.array(actions["case_id"])).to_numpy()
+    row = positions(cases["case_id"].iloc[situation.case], actions["case_id"])
     groupings = {
         "stratum": cases["stratum"].array.take(situation.case),
         "interviewer": actions["interviewer"].array.take(row),

@@ -9,6 +9,7 @@ from adaptive import bias_indices, r_indicator
 from adaptive.dispositions import Disposition
 from adaptive.fieldwork import EarlierWave
 from adaptive.indicators import monitor
+from adaptive.indicators.balance import expected_r_indicator, study_balance, study_covariates
 from tests.weighting.surveys import snapshot_of, survey, with_follow_up
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -107,3 +108,11 @@ def test_unvisited_cases_steer_neither_the_proxy_nor_the_roles(data):
     summary, _ = monitored(data, covariates=["tenure", "age", "door"], observed=["door"])
     assert summary["outcomes"]["score"]["pattern_mixture"]["0"]["mean"] == pytest.approx(10.5, abs=0.2)
     assert summary["covariates"]["door"]["predicts"] in ("neither", "outcome")
+
+
+def test_the_expected_r_indicator_is_the_mean_of_those_that_follow(data):
+    snapshot, rng = snapshot_of(data)[0], np.random.default_rng(7)
+    covariates = study_covariates(snapshot)
+    eventual = np.where(snapshot.responded, 1.0, np.where(data.tenure == "rents", 0.15, 0.4))
+    ends = [study_balance(snapshot, rng.random(3000) < eventual, covariates, {}).value for _ in range(100)]
+    assert expected_r_indicator(snapshot, eventual, covariates) == pytest.approx(np.mean(ends), abs=0.004)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.optimize import linprog
 
 from policies import Situation, allocate
-from policies.aims import Balance, MostResponse, balance
+from policies.aims import MostResponse, balance
 from policies.situation import Prospects, Sample
 from policies.targets import Offers, Requirement, meet
 
@@ -81,9 +81,3 @@ def test_each_aim_leads_on_its_own_measure(budget):
     spread = {name: np.bincount(GROUP, chance).std() for name, chance in chances.items()}
     assert spread["balance"] < 0.7 * spread["error"] < spread["rate"]
     assert chances["rate"].sum() > chances["error"].sum() > chances["balance"].sum()
-
-
-def test_r_indicator_matches_hand_calculation():
-    # Groups of equal size respond at 1, 0 and 0, so the variance of the propensities is 2 / 9.
-    found = Balance(situation_of().sample).r_indicator((GROUP == 0).astype(float))
-    assert found == pytest.approx(1 - 2 * np.sqrt(2 / 9), abs=1e-3)

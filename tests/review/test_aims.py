@@ -134,3 +134,8 @@ def test_stopping_weighs_the_estimates_and_the_next_wave():
 
 def test_a_panel_without_a_budget_buys_more_interviews():
     assert ahead("next_wave_worth = 100", budget=None)["interviews"] > ahead(budget=None)["interviews"] + 20
+
+
+def test_with_no_work_left_the_forecast_r_indicator_is_the_reviews_own():
+    summary = reviewed(worked=30).summary
+    assert summary["forecast"]["plan"]["r_indicator"] == pytest.approx(summary["r_indicator"])

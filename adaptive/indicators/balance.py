@@ -1,0 +1,41 @@
+"""A study's R-indicator: as it stands, and as it is expected to end."""
+
+import numpy as np
+
+from adaptive.dispositions import Disposition
+from adaptive.fieldwork import Snapshot
+from adaptive.indicators.representativeness import RIndicator, representativeness
+from adaptive.weighting.covariates import Covariates, Grouping
+
+
+def study_covariates(snapshot: Snapshot) -> Covariates:
+    return Covariates.of((values for _, values in snapshot.records.covariates.items()), snapshot.size)
+
+
+def study_balance(
+    snapshot: Snapshot, responded: np.ndarray, covariates: Covariates, groupings: dict[str, Grouping]
+) -> RIndicator | None:
+    """Over the cases that are neither known to be ineligible nor dropped. None if response or covariates never vary."""
+    worked = snapshot.weight * (snapshot.status != Disposition.INELIGIBLE) * snapshot.subsampling
+    rows = np.flatnonzero(worked)
+    if not len(rows) or (responded[rows] == 1).all() or not responded[rows].any():
+        return None
+    matrix = covariates.matrix(worked)
+    if matrix.width == 1:
+        return None
+    if len(rows) < len(worked):
+        matrix, groupings = matrix.take(rows), {name: groups.take(rows) for name, groups in groupings.items()}
+    return representativeness(
+        matrix,
+        responded[rows],
+        worked[rows],
+        groupings=groupings,
+        stratum=snapshot.records.cases["stratum"].array.codes[rows],
+        sandwich=bool(snapshot.subsampling.max() > 1),
+    )
+
+
+def expected_r_indicator(snapshot: Snapshot, eventual: np.ndarray, covariates: Covariates) -> float | None:
+    """What the last review should report, given each case's chance of being a respondent by then."""
+    found = study_balance(snapshot, eventual, covariates, {})
+    return found.value if found else None
