@@ -1,8 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 EXTRAS ?= test
+BENCHMARKS ?= scale intake pages indicators service connecting areas simulation aims rules weighting forecasts areas_planning
 
-.PHONY: demo test lint
+.PHONY: demo test lint reference benchmarks
 
 demo: $(VENV)/installed-$(EXTRAS)
 	$(VENV)/bin/adaptive demo
@@ -16,6 +17,15 @@ lint: $(VENV)/installed-lint
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
 	$(VENV)/bin/lint-imports
+
+reference: $(VENV)/installed-$(EXTRAS)
+	$(VENV)/bin/python docs/reference.py
+
+# About an hour on two cores. Those that need outside data run if TIMING_STUDY or REAL_STUDY names a folder.
+benchmarks: $(VENV)/installed-benchmarks
+	for name in $(BENCHMARKS); do echo "== $$name"; $(VENV)/bin/python benchmarks/$$name.py || exit; done
+	$(if $(TIMING_STUDY),$(VENV)/bin/python benchmarks/speed.py $(TIMING_STUDY))
+	$(if $(REAL_STUDY),$(VENV)/bin/python benchmarks/prediction.py $(REAL_STUDY))
 
 $(VENV)/installed-%: pyproject.toml
 	test -d $(VENV) || $(PYTHON) -m venv $(VENV)

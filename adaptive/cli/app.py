@@ -1,6 +1,7 @@
 """The command group, and what its commands share."""
 
 import json
+import os
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,9 @@ import click
 
 from adaptive import __version__
 from adaptive.errors import InputError
+
+# The engine runs whole models side by side, and BLAS's own threads would only fight them for the cores.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 class _Commands(click.Group):

@@ -38,6 +38,7 @@ class Reason(Enum):
     NO_CAPACITY = "No interviewer who can take it has time today."
     NO_INTERVIEWER = "Nobody in the team has its area, language and mode."
     NO_MONEY = "The budget does not cover it."
+    NOT_WORTH = "For now, another attempt would add more to the cost than it takes off the error."
     NOT_NOW = "The money buys more elsewhere. Kept in case some is left."
     STALE = "Not worth an attempt, but the records are too old to stop it on."
     STOP_CAP = "Not worth an attempt, but today's stops have reached their cap."

@@ -139,7 +139,7 @@ def _obstacles(planned: Planned, mode: np.ndarray, window: np.ndarray) -> list[t
         (capped, HOLD, Reason.STOP_CAP),
         (~wanted & (limits.stale | limits.unsynced), HOLD, Reason.STALE),
         (~wanted & (limits.control | (planned.situation.budget == 0)), HOLD, Reason.NO_MONEY),
-        (~wanted, HOLD, Reason.NOT_NOW),
+        (~wanted, HOLD, Reason.NOT_WORTH if planned.situation.budget is None else Reason.NOT_NOW),
         (shut & (hours.ready > 0), HOLD, Reason.COOLING),
         (shut, HOLD, Reason.CLOSED_TODAY),
         (_owed_another_window(planned, mode, window), HOLD, Reason.NEEDS_WINDOW),

@@ -64,11 +64,15 @@ def test_the_mode_with_the_cheaper_interviews_goes_first_whatever_the_protocol()
     assert (allocate(given_).next_mode == 1).all()
 
 
-def test_without_a_budget_attempts_stop_where_cost_times_error_is_least():
+def test_without_a_budget_attempts_go_on_while_cost_times_error_is_near_its_least():
     given_ = situation(np.full((1, 500), 0.3), [1], budget=None, depth=8, decay=0.6)
     given_ = Situation(**vars(given_) | {"spent": 2000.0})
     by_depth = (2000 / 500 + given_.prospects.cost[0, 1:, 0]) / given_.prospects.interviews[0, 1:, 0]
-    assert np.median(allocate(given_).attempts) == by_depth.argmin() + 1
+    assert (
+        by_depth.argmin() + 1
+        <= np.median(allocate(given_).attempts)
+        <= (by_depth <= 1.05 * by_depth.min()).nonzero()[0][-1] + 1
+    )
 
 
 def test_only_an_untried_mode_that_might_pay_is_piloted():
