@@ -1,6 +1,6 @@
 """Subsampling callbacks: from which attempt on to keep only a random share of the open cases.
 
-Elliott, Little and Lewitzky (2000), Journal of the American Statistical Association 95(451), 730-738.
+Elliott, Little and Lewitzky (2000).
 """
 
 from dataclasses import dataclass
@@ -17,9 +17,6 @@ class CallbackPlan:
     fraction: float
     efficiency: float  # the mean over draws
     probability: float  # that this plan pays; without a plan, that some subsample would
-    efficiency_draws: np.ndarray
-    fraction_by_start: np.ndarray  # the best fraction for each start
-    efficiency_by_start: np.ndarray
     late_cost_share: np.ndarray  # draws x starts: B / (A + B)
     late_variance_share: np.ndarray  # draws x starts: W q
 
@@ -75,15 +72,12 @@ def elliott_little(
     efficiency = _efficiency(cost, variance, fraction)
     expected = efficiency.mean(axis=0)
     best = int(expected.argmin())
-    curves = fraction, expected, cost, variance
     if expected[best] < 1 - 1e-9:
-        draws = efficiency[:, best]
-        return CallbackPlan(
-            best + 1, float(fraction[best]), float(expected[best]), float(np.mean(draws < 1)), draws, *curves
-        )
+        pays = float(np.mean(efficiency[:, best] < 1))
+        return CallbackPlan(best + 1, float(fraction[best]), float(expected[best]), pays, cost, variance)
     # The best fraction is below 1 exactly when late callbacks hold more of the cost than of the variance.
     would_pay = (cost > variance + 1e-9)[:, max(earliest - 1, 0) :].any(axis=1) & (smallest_fraction < 1)
-    return CallbackPlan(None, 1.0, 1.0, float(would_pay.mean()), np.ones(len(cost)), *curves)
+    return CallbackPlan(None, 1.0, 1.0, float(would_pay.mean()), cost, variance)
 
 
 def _checked(**arguments: ArrayLike) -> list[np.ndarray]:

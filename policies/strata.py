@@ -1,7 +1,7 @@
 """Sample sizes for strata and for follow-up phases.
 
-Cochran (1977), Sampling Techniques, chapters 5, 12 and 13. `size` is a stratum's population and `sd` the outcome's
-standard deviation in it. Sizes are left unrounded, except by `integer_allocation`.
+`size` is a stratum's population and `sd` the outcome's standard deviation in it. Sizes are left unrounded, except by
+`integer_allocation`. Cochran (1977).
 """
 
 import heapq

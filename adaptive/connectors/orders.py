@@ -8,6 +8,7 @@ import pandas as pd
 from adaptive.connectors.base import News, Row
 from adaptive.dispositions import NAMES
 from adaptive.errors import InputError
+from adaptive.fieldwork.history import closing_results
 from adaptive.intake import from_frame
 from adaptive.intake.checking import check
 from adaptive.intake.results import result_book
@@ -26,7 +27,7 @@ def statuses(study: Study) -> dict[str, str]:
 
 
 def closing(settings: Settings) -> set[str]:
-    return {*settings.closes, "interview", "opt_out"}
+    return {NAMES[result] for result in closing_results(settings)}
 
 
 def decisions(study: Study, status: Mapping[str, str]) -> dict[str, Row]:

@@ -11,6 +11,7 @@ import pandas as pd
 from adaptive.dispositions import Disposition
 from adaptive.fieldwork.attempts import Attempts
 from adaptive.fieldwork.treatments import Treated
+from adaptive.settings import Settings
 
 REACHED = np.isin(
     np.arange(len(Disposition)),
@@ -18,6 +19,11 @@ REACHED = np.isin(
 )
 GAPS = (1, 2, 7, 21)  # days since the last attempt at which a new band begins
 _MOST = 24  # counts stop here, which keeps the number of distinct histories small
+
+
+def closing_results(settings: Settings) -> list[Disposition]:
+    """The results that end work on a case. An interview and an opt-out always do."""
+    return [Disposition.INTERVIEW, Disposition.OPT_OUT, *(Disposition[name.upper()] for name in settings.closes)]
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ import pandas as pd
 
 from adaptive.errors import InputError
 from adaptive.fieldwork.labels import NO, per_case, require_levels
+from adaptive.fieldwork.subsets import only_cases, renumbered
 from adaptive.records import Records
 from adaptive.settings.sampling import Reserve
 from adaptive.spelling import fold
@@ -59,25 +60,15 @@ def hold_back(
     batches = {spelt[names[k]]: waiting[rows] for k, rows in pd.Series(waiting).groupby(batch[waiting]).indices.items()}
     due = [spelt[names[k]] for k in np.unique(batch[np.intersect1d(approved["case"], waiting)])]
     held = HeldBack(records.cases["case_id"], np.flatnonzero(inside), batches, due, strays)
-    return (records, decisions, held) if inside.all() else (_only(records, inside), _moved(decisions, inside), held)
+    if inside.all():
+        return records, decisions, held
+    return _weighted_up(records, inside), renumbered(decisions, inside), held
 
 
-def _only(records: Records, inside: np.ndarray) -> Records:
+def _weighted_up(records: Records, inside: np.ndarray) -> Records:
     stratum, weight = records.cases["stratum"].array.codes, records.cases["weight"].to_numpy()
-    whole, part = np.bincount(stratum, weight), np.bincount(stratum, weight * inside)
-    cases = records.cases.assign(weight=weight * (whole / np.where(part > 0, part, 1))[stratum])
-    cases = cases[inside].reset_index(drop=True)
-    return replace(
-        records,
-        cases=cases.assign(**{name: cases[name].cat.remove_unused_categories() for name in ("stratum", "cluster")}),
-        covariates=records.covariates.set_axis(records.cases.index)[inside].reset_index(drop=True),
-        labels=records.labels[inside].reset_index(drop=True),
-        calls=_moved(records.calls, inside),
-        responses=_moved(records.responses, inside),
-        answers=records.answers[inside[records.responses["case"]]].reset_index(drop=True),
-    )
-
-
-def _moved(rows: pd.DataFrame, inside: np.ndarray) -> pd.DataFrame:
-    case = rows["case"].to_numpy()
-    return rows.assign(case=(np.cumsum(inside, dtype=np.int32) - 1)[case])[inside[case]].reset_index(drop=True)
+    whole, fielded = np.bincount(stratum, weight), np.bincount(stratum, weight * inside)
+    cases = records.cases.assign(weight=weight * (whole / np.where(fielded > 0, fielded, 1))[stratum])
+    part = only_cases(replace(records, cases=cases), inside)
+    used = {name: part.cases[name].cat.remove_unused_categories() for name in ("stratum", "cluster")}
+    return replace(part, cases=part.cases.assign(**used))

@@ -23,9 +23,8 @@ class EarlierWave:
 
     snapshot: Snapshot
     settings: Settings
-    fits: dict[str, tuple] = field(
-        default_factory=dict, init=False, compare=False, repr=False
-    )  # kept here by the models
+    # The models keep their fits of this wave here.
+    fits: dict[str, tuple] = field(default_factory=dict, init=False, compare=False, repr=False)
 
 
 @dataclass(frozen=True)

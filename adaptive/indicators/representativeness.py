@@ -15,6 +15,7 @@ from scipy import sparse
 
 from adaptive.display import shows
 from adaptive.weighting.covariates import Covariates, Grouping, ModelMatrix, crossed
+from adaptive.weighting.intervals import Z95
 from adaptive.weighting.newton import FAINT, fit_logit
 
 
@@ -73,7 +74,7 @@ class RIndicator:
 
     @property
     def interval(self) -> tuple[float, float]:
-        return max(self.value - 1.96 * self.se, 0.0), min(self.value + 1.96 * self.se, 1.0)
+        return max(self.value - Z95 * self.se, 0.0), min(self.value + Z95 * self.se, 1.0)
 
     @property
     def cv(self) -> float:

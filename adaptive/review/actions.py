@@ -87,9 +87,8 @@ def _instructions(planned: Planned, now: Today) -> dict[str, Any]:
         columns["close_mode"] = _labelled(np.where(last < now.mode, last, -1), list(settings.modes))
     if settings.treatments:
         treated = Treated.of(snapshot, settings)
-        new = (treated.given & (treated.since == day_number(snapshot.as_of)))[limits.case] & (now.action != STOP)[
-            :, None
-        ]
+        given_today = treated.given & (treated.since == day_number(snapshot.as_of))
+        new = given_today[limits.case] & (now.action != STOP)[:, None]
         columns["treatment"] = _labelled(np.where(new.any(1), new.argmax(1), -1), list(settings.treatments))
     if settings.control:
         columns["control"] = limits.control

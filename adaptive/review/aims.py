@@ -10,7 +10,7 @@ from scipy.special import ndtri
 
 from adaptive.models.outcomes import Outcomes
 from adaptive.review.domains import Domains
-from adaptive.review.prospects import prospects
+from adaptive.review.prospects import drawn_outlook
 from policies import Plan, Situation, allocate
 from policies.aims import MostResponse, balance
 from policies.targets import Offers, Requirement, meet
@@ -99,9 +99,7 @@ class Aims:
         rng = np.random.default_rng(hazard.evidence.settings.seed)
         any_window = np.full(plan.attempts[few].shape, -1)
         depth = plan.attempts[few].max(0)
-        drawn = prospects(hazard, situation.case[few], any_window, depth, hazard.coefficients(rng, _DRAWS))
-        repeated = replace(plan, attempts=np.repeat(plan.attempts[few], _DRAWS, axis=0))
-        outlook = replace(situation, prospects=drawn, case=np.repeat(few, _DRAWS)).outlook(repeated)
+        outlook = drawn_outlook(hazard, situation, plan, few, any_window, depth, hazard.coefficients(rng, _DRAWS))
         return few, outlook.interviews.sum(1).reshape(len(few), _DRAWS)
 
 

@@ -15,9 +15,9 @@ from adaptive.review.proposed import Proposed
 from adaptive.review.rules.enforcement import checked, sealed
 from adaptive.weighting.adjustment import weighting_columns
 from adaptive.weighting.covariates import Covariates
+from adaptive.weighting.intervals import Z95
 from policies import Plan, Policy, Situation, carry_on
 
-Z95 = 1.96
 _FEWEST = 30  # respondents, and as many others, for an R-indicator
 
 

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from adaptive.models.outcomes import Outcomes
 from adaptive.review.planning import Planned
-from adaptive.review.prospects import prospects
+from adaptive.review.prospects import drawn_outlook
+from adaptive.weighting.intervals import Z90
 from policies import Plan, Situation
 from policies.error import LeastError, nonresponse_variance
 from policies.menu import Menu
 
 _DRAWS, _CASES = 24, 120
-_Z90 = 1.645
 _TIP = 1.25  # by how much an attempt's yield may well be misjudged
 
 
@@ -27,8 +26,8 @@ def forecast(outcomes: Outcomes, planned: Planned, usual: Plan, rng: np.random.G
     spread = _spread(outcomes, planned, rng)
     floor = {"interviews": situation.sample.responded.sum(), "cost": situation.spent}
     for (name, sd), (less, more) in zip(spread.items(), _replanning(situation, planned.plan), strict=True):
-        ours[f"{name}_lower"] = max(ours[name] - np.hypot(_Z90 * sd, less), floor[name])
-        ours[f"{name}_upper"] = ours[name] + np.hypot(_Z90 * sd, more)
+        ours[f"{name}_lower"] = max(ours[name] - np.hypot(Z90 * sd, less), floor[name])
+        ours[f"{name}_upper"] = ours[name] + np.hypot(Z90 * sd, more)
     return {"plan": ours, "carry_on": baseline}
 
 
@@ -74,15 +73,8 @@ def _spread(outcomes: Outcomes, planned: Planned, rng: np.random.Generator) -> d
 
     few = rows[np.argsort(situation.lot[rows])[:_CASES]]
     coefficients = outcomes.hazard.coefficients(rng, _DRAWS)
-    drawn = prospects(
-        outcomes.hazard,
-        situation.case[few],
-        planned.window[few],
-        situation.most[few].max(0) * plan.attempts[few].any(0),
-        coefficients,
-    )
-    repeated = replace(plan, attempts=np.repeat(plan.attempts[few], _DRAWS, axis=0))
-    varied = replace(situation, prospects=drawn, case=np.repeat(few, _DRAWS)).outlook(repeated)
+    depth = situation.most[few].max(0) * plan.attempts[few].any(0)
+    varied = drawn_outlook(outcomes.hazard, situation, plan, few, planned.window[few], depth, coefficients)
     spread = {}
     for name, each in {"interviews": varied.interviews, "cost": varied.cost}.items():
         each = each.sum(1).reshape(len(few), _DRAWS)

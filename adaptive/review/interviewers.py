@@ -9,8 +9,8 @@ from scipy.special import expit, logit, ndtr
 
 from adaptive.models.hazard import Hazard
 from adaptive.models.predictors import CONTACT, INTERVIEW
+from adaptive.weighting.intervals import Z95
 
-_Z95 = 1.96
 _FALSE_ALARMS = 0.05  # the share to expect among those said to differ
 
 
@@ -30,7 +30,7 @@ def compare_interviewers(hazard: Hazard) -> dict[str, dict[str, Any]]:
             continue
         effect, sd = (data.design.split(each)[2 + place] for each in (posterior.mean, posterior.sd))
         team = events.sum() / trials.sum()
-        adjusted, lower, upper = expit(logit(team) + effect + np.outer([0, -_Z95, _Z95], sd))
+        adjusted, lower, upper = expit(logit(team) + effect + np.outer([0, -Z95, Z95], sd))
         clear = _discoveries(2 * ndtr(-np.abs(effect) / sd))
         rows = [
             {

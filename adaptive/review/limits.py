@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from adaptive.dispositions import Disposition
 from adaptive.fieldwork.attempts import day_number
+from adaptive.fieldwork.history import closing_results
 from adaptive.models.evidence import Evidence
 from adaptive.review.control import control_group
 from adaptive.review.rules.commitments import Appointments, Overrides, barred
@@ -55,7 +55,7 @@ class Limits:
     @classmethod
     def of(cls, evidence: Evidence) -> Limits:
         snapshot, settings, rules = evidence.snapshot, evidence.settings, evidence.settings.rules
-        closes = [Disposition.INTERVIEW, Disposition.OPT_OUT, *(Disposition[name.upper()] for name in settings.closes)]
+        closes = closing_results(settings)
         never, ordered = barred(evidence), Overrides.of(evidence, closes)
         reopened = ordered.attempt & ~never & ~snapshot.responded
         case = np.flatnonzero(~np.isin(snapshot.status, closes) | reopened)

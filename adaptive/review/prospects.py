@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from adaptive.fieldwork.attempts import day_number, spent
@@ -11,7 +13,7 @@ from adaptive.models.outcomes import Outcomes
 from adaptive.models.predictors import APPOINTMENT, CONTACT, INTERVIEW, REFUSAL, Stage
 from adaptive.review.area_targets import with_area_targets
 from adaptive.review.limits import Limits
-from policies.situation import Prospects, Sample, Situation
+from policies.situation import Outlook, Plan, Prospects, Sample, Situation
 
 _HORIZON = 20  # attempts in one mode to look ahead
 _KEPT = 0.7  # of appointments, which end in an interview
@@ -66,6 +68,22 @@ def prospects(
             table[place, steps + 1 :] = table[place, steps]
         cost[place] = mode.attempt_cost * attempts[place] + mode.interview_cost * interviews[place]
     return Prospects(interviews, attempts, cost, still_open)
+
+
+def drawn_outlook(
+    hazard: Hazard,
+    situation: Situation,
+    plan: Plan,
+    rows: np.ndarray,
+    window: np.ndarray,
+    depth: np.ndarray,
+    coefficients: dict[Stage, np.ndarray],
+) -> Outlook:
+    """What the plan brings for these open cases under each draw of the coefficients: a row for each case and draw."""
+    draws = coefficients[CONTACT].shape[1]
+    drawn = prospects(hazard, situation.case[rows], window, depth, coefficients)
+    repeated = replace(plan, attempts=np.repeat(plan.attempts[rows], draws, axis=0))
+    return replace(situation, prospects=drawn, case=np.repeat(rows, draws)).outlook(repeated)
 
 
 def sample_of(outcomes: Outcomes) -> Sample:

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from adaptive.review.planning import Planned
+from adaptive.weighting.intervals import Z90
 from policies import Situation, carry_on
 from policies.error import LeastError
 from policies.menu import Menu
@@ -15,7 +16,6 @@ from policies.menu import Menu
 _MOST_CASES = 6000  # relative errors need no more
 _PRICES = 24
 _PER_TERM = 3  # respondents; with fewer, the formula for the error speaks of the prior and not of the survey
-_Z90 = 1.645
 _Rows = TypeVar("_Rows")
 
 
@@ -94,5 +94,5 @@ def given_up(planned: Planned, cases: np.ndarray) -> dict[str, Any]:
 
 def luck(chance: np.ndarray) -> dict[str, float]:
     """The interviews expected of cases with these chances, and a 90% range that takes the chances as known."""
-    expected, reach = float(chance.sum()), _Z90 * float(np.sqrt(chance @ (1 - chance)))
+    expected, reach = float(chance.sum()), Z90 * float(np.sqrt(chance @ (1 - chance)))
     return {"interviews": expected, "lower": max(expected - reach, 0.0), "upper": expected + reach}

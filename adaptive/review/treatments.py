@@ -12,10 +12,11 @@ from adaptive.fieldwork.treatments import NEVER, Treated
 from adaptive.models.evidence import Evidence
 from adaptive.models.hazard import Hazard
 from adaptive.models.predictors import CONTACT, INTERVIEW
-from adaptive.review.control import Z95, contrast, ratio
+from adaptive.review.control import contrast, ratio
 from adaptive.review.limits import Limits
 from adaptive.review.proposed import Proposed
 from adaptive.review.prospects import prospects
+from adaptive.weighting.intervals import Z95
 from policies import Plan, Situation
 from policies.menu import Menu
 

@@ -17,6 +17,7 @@ from adaptive.simulation.histories import COUNTS, Histories, histories
 from adaptive.simulation.households import draw_households
 from adaptive.simulation.routine import Step
 from adaptive.simulation.studies import simulated_study
+from adaptive.weighting.intervals import Z95
 
 _BY_GROUP = ("at_home", "willing")
 _PRIORS = {
@@ -130,8 +131,8 @@ def calibrate(
     parameters = pd.DataFrame(names, columns=["parameter", "group"]).assign(
         estimate=best,
         se=se,
-        lower=np.maximum(best - 1.96 * se, bounds[:, 0]),
-        upper=np.minimum(best + 1.96 * se, bounds[:, 1]),
+        lower=np.maximum(best - Z95 * se, bounds[:, 0]),
+        upper=np.minimum(best + Z95 * se, bounds[:, 1]),
     )
     return Calibration(parameters, covariance, bounds, np.bincount(group) / len(group), observed, mode)
 

@@ -19,9 +19,8 @@ class Habits:
     rest: np.ndarray  # by mode: the usual days from one attempt to the case's next
     window_use: np.ndarray  # interviewer-led attempts by window
     surcharge: np.ndarray  # by mode: what calls have cost beyond the mode's prices, such as travel
-    effort: (
-        np.ndarray
-    )  # by mode: an attempt's share of the team's day, as stated or at its busiest; 0 where no limit is known
+    # By mode: an attempt's share of the team's day, as stated or at its busiest; 0 where no limit is known.
+    effort: np.ndarray
     interviewers: int
 
     @classmethod

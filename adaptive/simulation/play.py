@@ -11,6 +11,7 @@ import pandas as pd
 from adaptive.dispositions import NAMES, Disposition
 from adaptive.fieldwork import Snapshot
 from adaptive.fieldwork.attempts import day_number
+from adaptive.fieldwork.history import closing_results
 from adaptive.fieldwork.treatments import Treated
 from adaptive.records import DECISION_COLUMNS, table
 from adaptive.review import Review, decide
@@ -85,7 +86,7 @@ class Fieldwork:
         self._led = np.array([mode.interviewer_led for mode in modes])
         self._price = np.array([mode.attempt_cost for mode in modes]) + habits.surcharge
         self._fee = np.array([mode.interview_cost for mode in modes])
-        self._closes = [Disposition.OPT_OUT, *(Disposition[name.upper()] for name in design.settings.closes)]
+        self._closes = closing_results(design.settings)
         self._drawn_on = np.full(snapshot.size, NO_TIME)
         self._kept = luck(seed + 1, np.arange(snapshot.size), 0, 1)[0] < getattr(design.subsample, "fraction", 1)
         self._latest = snapshot.status.copy()
@@ -223,4 +224,4 @@ class Fieldwork:
         self._latest[case] = results.result
         owed = (results.result == Disposition.APPOINTMENT) & (orders.allowed[case, mode] > 0)
         orders.attempts[case, mode] = np.maximum(orders.attempts[case, mode] - 1, owed)
-        orders.attempts[case[np.isin(results.result, [Disposition.INTERVIEW, *self._closes])]] = 0
+        orders.attempts[case[np.isin(results.result, self._closes)]] = 0

@@ -15,6 +15,7 @@ from adaptive.dispositions import Disposition
 from adaptive.errors import InputError
 from adaptive.fieldwork import Snapshot
 from adaptive.fieldwork.attempts import Attempts, call_costs, spent
+from adaptive.fieldwork.subsets import only_cases, renumbered
 from adaptive.models.evidence import Evidence
 from adaptive.review import decide, fit_models
 from adaptive.review.estimates import estimates_of
@@ -160,25 +161,9 @@ def _rival(whole: Snapshot, settings: Settings, saving: float, number: int) -> d
         detail = f"at most {1 - last:.0f} attempts a case"
         return {"rule": CAP, "detail": detail} | _outcome(without(whole, merit <= last, whole.decisions), settings)
     detail = f"a sample about {last:.0%} smaller"
-    return {"rule": THINNING, "detail": detail} | _outcome(_smaller_sample(whole, lot > last), settings)
-
-
-def _smaller_sample(whole: Snapshot, kept: np.ndarray) -> Snapshot:
-    records, place = whole.records, np.cumsum(kept, dtype=np.int32) - 1
-
-    def renumbered(rows: pd.DataFrame) -> pd.DataFrame:
-        case = rows["case"].to_numpy()
-        return rows.assign(case=place[case])[kept[case]].reset_index(drop=True)
-
-    by_case = {name: getattr(records, name) for name in ("cases", "covariates", "labels")}
-    smaller = replace(
-        records,
-        calls=renumbered(records.calls),
-        responses=renumbered(records.responses),
-        answers=records.answers[kept[records.responses["case"].to_numpy()]].reset_index(drop=True),
-        **{name: rows.reindex(np.flatnonzero(kept)).reset_index(drop=True) for name, rows in by_case.items()},
-    )
-    return replace(whole, records=smaller, decisions=renumbered(whole.decisions))
+    kept = lot > last
+    smaller = replace(whole, records=only_cases(whole.records, kept), decisions=renumbered(whole.decisions, kept))
+    return {"rule": THINNING, "detail": detail} | _outcome(smaller, settings)
 
 
 def _late_fees(whole: Snapshot, settings: Settings) -> np.ndarray:

@@ -8,6 +8,7 @@ from scipy.special import betaincinv, expit, logit, stdtrit
 
 from adaptive.errors import InputError, suggestion
 
+Z90, Z95 = 1.645, 1.96  # half-widths of normal intervals, in standard deviations
 Method = Literal["beta", "logit", "arcsine", "wald"]
 
 
