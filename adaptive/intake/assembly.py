@@ -44,6 +44,7 @@ def assemble(
 ) -> Records:
     """All records, whatever their date. The notices, and the choice among a case's responses, go by `as_of`."""
     morning = np.datetime64(as_of or date.max, "s")
+    calls, responses = (stored.rezoned(rows, settings.timezone) for rows in (calls, responses))
     size, cases = len(sample.ids), _locate(sample, calls, responses)
     made = _calls(calls, cases.of_calls, settings)
     given, answers, repeated = _responses(responses, cases.of_responses, made, settings, morning)

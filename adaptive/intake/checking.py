@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,8 +15,9 @@ from adaptive.intake.layouts import arrange, frame_text_columns, section
 from adaptive.intake.numbers import has_leading_zeros, looks_numeric, not_numbers, parse_numbers, plain_numbers
 from adaptive.intake.problems import Problems
 from adaptive.intake.results import answer_text, answer_values, mode_book, mode_positions, result_book
+from adaptive.intake.stored import IN_UTC
 from adaptive.intake.table import ATTEMPT, Column, TextTable
-from adaptive.intake.times import NO_TIME, Calendar, has_clock, parse_times
+from adaptive.intake.times import NO_TIME, Calendar, has_clock, parse_moments, parse_times
 from adaptive.settings import Settings
 from adaptive.settings.tables import Table, names_in
 from adaptive.spelling import fold
@@ -38,6 +40,8 @@ def check(table: TextTable, settings: Settings, kind: str, *, partial: bool = Fa
     read = {"frame": _frame_columns, "calls": _call_columns, "responses": _response_columns}[kind]
     columns = {"case_id": ids, **read(table, settings, problems)}
     problems.raise_any()
+    if not pushed:  # a file is read again whenever the zone changes
+        columns = {name: values for name, values in columns.items() if name not in IN_UTC.values()}
     batch = Batch(columns, _keys(columns, kind, settings), ends_cleanly)
     return _without_repeats(batch, table, settings, kind, pushed=pushed) if has_repeats(batch.keys) else batch
 
@@ -170,7 +174,7 @@ def _call_columns(table: TextTable, settings: Settings, problems: Problems) -> d
     calls, calendar = settings.calls, _calendar(settings, settings.calls)
     columns: dict[str, Values] = {}
     with problems.collect():
-        columns["time"] = parse_times(table, calls.time, calendar) if calls.time else _date_in_name(table)
+        columns |= _timed("time", table, calls.time, calendar) if calls.time else {"time": _date_in_name(table)}
     with problems.collect():
         book = result_book(settings)
         results = columns["result"] = book.deciding(table, filter(table.matches, calls.disposition))
@@ -197,10 +201,15 @@ def _call_columns(table: TextTable, settings: Settings, problems: Problems) -> d
                     raise table.error(wrong, f"{name!r} is {values[wrong][0]:g}, which cannot be right. Correct it.")
     if calls.appointment and all(map(table.matches, names_in(calls.appointment))):
         with problems.collect():
-            columns["appointment"] = parse_times(table, calls.appointment, _like(calendar, table, settings))
+            columns |= _timed("appointment", table, calls.appointment, _like(calendar, table, settings))
     if "number" not in columns and "time" in columns:
         columns["place"] = _places(table.column(calls.id), np.asarray(columns["time"]))
     return columns
+
+
+def _timed(role: str, table: TextTable, names: Any, calendar: Calendar) -> dict[str, Values]:
+    local, utc = parse_moments(table, names, calendar)
+    return {role: local} if np.isnat(utc).all() else {role: local, IN_UTC[role]: utc}
 
 
 def _like(calendar: Calendar, table: TextTable, settings: Settings) -> Calendar:
@@ -243,7 +252,7 @@ def _response_columns(table: TextTable, settings: Settings, problems: Problems) 
     assert responses is not None
     if responses.time and all(map(table.matches, names_in(responses.time))):
         with problems.collect():
-            columns["time"] = parse_times(table, responses.time, _calendar(settings, responses))
+            columns |= _timed("time", table, responses.time, _calendar(settings, responses))
     if responses.status and table.matches(responses.status):
         with problems.collect():
             book = result_book(settings)

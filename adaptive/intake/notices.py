@@ -106,7 +106,8 @@ def about_responses(
     # An answer on the web or by post follows an invitation, and rarely has a call row of its own.
     led = np.array([mode.interviewer_led for mode in settings.modes.values()])
     invited = np.bincount(made["case"][~led[made["mode"]] & (made["day"] < morning)], minlength=size) > 0
-    if len(uncalled := case[finished & (interviews[case] == 0) & ~invited[case]]):
+    uncalled = case[finished & (interviews[case] == 0) & ~invited[case]]
+    if len(uncalled) and led.any() and settings.dispositions.get("interview"):
         yield (
             f"There are answers but no interview in the calls for {_cases(sample, uncalled)}. "
             "They count as respondents, unless a later call found them ineligible."

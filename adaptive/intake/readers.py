@@ -7,11 +7,12 @@ import json
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
+from difflib import get_close_matches
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -66,12 +67,20 @@ def matching_files(folder: Path, patterns: list[str]) -> Iterator[str]:
 def read_bytes(path: Path, source: str) -> bytes:
     try:
         if not path.is_file():
-            beside = [other.name for other in path.parent.glob("*") if other.is_file()]
-            raise InputError(f"There is no file {source}. {suggestion(path.name, beside)}")
+            raise InputError(
+                f"There is no file {source}.{_near_miss(path)} Save the export there, or correct its name."
+            )
         limits.require_within(path.stat().st_size, limits.FILE_BYTES, "bytes", source)
         return path.read_bytes()
     except OSError as error:
         raise InputError(f"{source} cannot be read: {error.strerror}. Close it in other programs.") from None
+
+
+def _near_miss(path: Path) -> str:
+    # Any two tables share their ending, so only a much closer likeness than usual is worth pointing to.
+    beside = {other.stem.casefold(): other.name for other in path.parent.glob("*") if other.is_file()}
+    alike = get_close_matches(path.stem.casefold(), beside, n=1, cutoff=0.7)
+    return f" Did you mean {beside[alike[0]]!r}?" if alike else ""
 
 
 def parse_table(
@@ -86,10 +95,7 @@ def parse_table(
     """As `read_table`, for the content of a file called `name`."""
     try:
         if data.startswith(b"\x1f\x8b"):
-            data, name = (
-                _unpack(lambda: gzip.GzipFile(fileobj=io.BytesIO(data)), source),
-                name.lower().removesuffix(".gz"),
-            )
+            data, name = _gunzip(data, source), name.lower().removesuffix(".gz")
         if data.startswith(b"PK\x03\x04"):
             table = _read_zip(data, source, columns, encoding, sheet)
         else:
@@ -115,15 +121,19 @@ def _damaged(source: str, error: BaseException) -> InputError:
     return InputError(f"{source} is damaged, cut short or locked with a password ({error}). Export it again.")
 
 
-def _unpack(open_stream: Callable[[], IO[bytes] | gzip.GzipFile], source: str) -> bytes:
+def _gunzip(data: bytes, source: str) -> bytes:
     # Measured first, since a small archive can hold more than fits in memory.
-    with open_stream() as stream:
+    packed, stated = io.BytesIO(data), int.from_bytes(data[-4:], "little")
+    with gzip.GzipFile(fileobj=packed) as stream:
         size = lines = 0
         while block := stream.read(1 << 22):
             size, lines = size + len(block), lines + block.count(b"\n")
             limits.require_within(lines, limits.ROWS, "lines", source)
-            limits.require_within(size, limits.FILE_BYTES, "bytes when unpacked", source)
-    with open_stream() as stream:
+            # Unpacking up to the limit takes seconds. Unless the archive states a size that fits, its start decides.
+            doubtful = size > limits.FILE_BYTES // 10 and not size <= stated <= limits.FILE_BYTES
+            expected = size * len(data) // packed.tell() if doubtful else size
+            limits.require_within(expected, limits.FILE_BYTES, "bytes when unpacked", source)
+    with gzip.GzipFile(fileobj=io.BytesIO(data)) as stream:
         return stream.read()
 
 

@@ -7,10 +7,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from adaptive.intake.batch import combined
 from adaptive.intake.table import Column, TextTable
-from adaptive.intake.times import NO_TIME
+from adaptive.intake.times import NO_TIME, in_zone
 from adaptive.spelling import fold
 
+IN_UTC = {"time": "time_utc", "appointment": "appointment_utc"}  # kept with pushed rows whose times had a zone
 _FOLDED_LEVELS = 5_000  # a column with more holds ids, which are matched exactly
 
 
@@ -26,6 +28,28 @@ def times(rows: pa.Table, name: str) -> np.ndarray:
     if name not in rows.column_names:
         return np.full(rows.num_rows, NO_TIME)
     return rows[name].to_numpy().astype("M8[s]", copy=False)
+
+
+def rezoned(rows: pa.Table, zone: str | None) -> pa.Table:
+    """Pushed rows on the clock of the study's present zone, which may not be the one that it had when they came."""
+    for name, in_utc in IN_UTC.items():
+        if zone and in_utc in rows.column_names:
+            before = times(rows, name)
+            after = in_zone(before, times(rows, in_utc), zone)
+            if not np.array_equal(before, after, equal_nan=True):
+                rows = rows.set_column(rows.column_names.index(name), name, pa.array(after))
+                rows = _sent_last(rows) if name == "time" else rows
+    return rows
+
+
+def _sent_last(rows: pa.Table) -> pa.Table:
+    """A call that is known by its time gets another key if it is sent again under another zone. It counts once."""
+    timed = text(rows, "call_key").blank & np.isnan(floats(rows, "number")) & ~np.isnat(times(rows, "time"))
+    call = combined([text(rows, "case_id"), times(rows, "time"), text(rows, "mode").map(fold)])
+    order = np.argsort(rows["revision"].to_numpy(), kind="stable")
+    keys = pd.Series(rows["key"].to_numpy()[order], order)
+    latest = keys.groupby(call[order]).transform("last")
+    return rows.filter(~timed | (keys == latest).sort_index().to_numpy())
 
 
 def as_table(kind: str, rows: pa.Table, columns: dict[str, Column] | None = None) -> TextTable:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -39,6 +39,11 @@ class Calendar:
     order: str | None = None  # "dmy", "mdy" or "ymd"
 
 
+class Moments(NamedTuple):
+    local: np.ndarray
+    utc: np.ndarray  # NaT for a time that was written as local
+
+
 def parse_times(
     table: TextTable, columns: str | Sequence[str] | Mapping[Any, str], calendar: Calendar | None = None
 ) -> np.ndarray:
@@ -46,7 +51,11 @@ def parse_times(
 
     `columns` is one column, a date column and a clock column, or a mapping of year, month, day, hour, minute, second.
     """
-    calendar = calendar or Calendar()
+    return parse_moments(table, columns, calendar or Calendar()).local
+
+
+def parse_moments(table: TextTable, columns: str | Sequence[str] | Mapping[Any, str], calendar: Calendar) -> Moments:
+    """As `parse_times`, and in UTC too."""
     if isinstance(columns, Mapping):
         return _from_parts(table, columns, calendar)
     names = [columns] if isinstance(columns, str) else list(columns)
@@ -57,7 +66,7 @@ def parse_times(
     if not calendar.timezone:
         remedy = 'Set the study\'s `timezone` in study.toml, such as "Europe/London", so that it can be converted.'
         table.refuse(name, column, np.isfinite(offset) & ~np.isnat(times), "a local time", remedy)
-    return _local(times, offset, calendar)[column.codes]
+    return Moments(*(values[column.codes] for values in _moments(times, offset, calendar)))
 
 
 def has_clock(times: np.ndarray) -> np.ndarray:
@@ -65,15 +74,22 @@ def has_clock(times: np.ndarray) -> np.ndarray:
     return ~np.isnat(times) & (times.view(np.int64) % _DAY != 0)
 
 
-def _local(times: np.ndarray, offset: np.ndarray, calendar: Calendar) -> np.ndarray:
-    zoned, times = np.isfinite(offset), times.copy()
+def _moments(times: np.ndarray, offset: np.ndarray, calendar: Calendar) -> Moments:
+    zoned, utc = np.isfinite(offset), np.full(len(times), NO_TIME)
     if calendar.written_in and (bare := ~zoned & has_clock(times)).any():
         summer = np.ones(bare.sum(), bool)
         moments = pd.DatetimeIndex(times[bare]).tz_localize(calendar.written_in, summer, nonexistent="shift_forward")
-        times[bare] = moments.tz_convert(calendar.timezone).tz_localize(None).to_numpy()
-    if zoned.any():
-        moments = pd.DatetimeIndex(times[zoned] - offset[zoned].astype("m8[s]"), tz="UTC")
-        times[zoned] = moments.tz_convert(calendar.timezone).tz_localize(None).to_numpy()
+        utc[bare] = moments.tz_convert(None).to_numpy()
+    utc[zoned] = times[zoned] - offset[zoned].astype("m8[s]")
+    return Moments(in_zone(times, utc, calendar.timezone), utc)
+
+
+def in_zone(times: np.ndarray, utc: np.ndarray, zone: str | None) -> np.ndarray:
+    """The times, with each that is known in UTC put on a zone's clock."""
+    if not (known := ~np.isnat(utc)).any():
+        return times
+    times = times.copy()
+    times[known] = pd.DatetimeIndex(utc[known], tz="UTC").tz_convert(zone).tz_localize(None).to_numpy()
     return times
 
 
@@ -211,7 +227,7 @@ def _joined(table: TextTable, date_name: str, clock_name: str) -> Column:
     return Column.of(pc.if_else(dates.blank, "", both))
 
 
-def _from_parts(table: TextTable, columns: Mapping[str, str], calendar: Calendar) -> np.ndarray:
+def _from_parts(table: TextTable, columns: Mapping[str, str], calendar: Calendar) -> Moments:
     months = table.column(columns["month"]).map(lambda text: str(_month(fold(text)) or text))
     table = table.replacing(table.find(columns["month"]), months)
     part = {unit: parse_numbers(table, name) for unit, name in columns.items()}
@@ -233,4 +249,4 @@ def _from_parts(table: TextTable, columns: Mapping[str, str], calendar: Calendar
         found = ", ".join(f"{unit} {table.column(name)[int(wrong.argmax())]!r}" for unit, name in columns.items())
         raise table.error(wrong, f"{found} make no date or time. Correct them, or list the code under `missing`.")
     clock = np.nan_to_num(hour * 3600 + np.nan_to_num(minute) * 60 + np.nan_to_num(second))
-    return _local(times + clock.astype("m8[s]"), np.full(len(table), np.nan), calendar)
+    return _moments(times + clock.astype("m8[s]"), np.full(len(table), np.nan), calendar)

@@ -32,6 +32,7 @@ class Source:
     settings: str
     last_key: str | None
     ends_cleanly: bool
+    may_be_cut: bool  # this copy lacks the final line break that the one before had
 
 
 @dataclass(frozen=True)
@@ -124,9 +125,11 @@ class Archive:
                     change = ledger.compare(source, batch, whole=delivery.whole, withdraw=delivery.withdraw)
                     if before and delivery.whole and len(change.withdrawn) and not delivery.confirmed:
                         _require_complete(delivery, _staying(ledger, deliveries, known), change, before, settings)
+                    if before and before.settings == settings and _lost_line_break(delivery, before):
+                        _require_same_last_row(delivery, change)
                     if change.rows.num_rows:
                         saved.setdefault(delivery.kind, []).append(ledger.save(change, source, revision))
-                    counts = (change.added, change.corrected, len(change.withdrawn))
+                    counts = (change.added, len(change.corrected), len(change.withdrawn))
                     report.append(SourceChange(delivery.kind, delivery.name, *counts, len(batch) - sum(counts[:2])))
                 if saved:
                     changed = [asdict(c) for c in report if c.added or c.corrected or c.withdrawn]
@@ -148,8 +151,28 @@ class Archive:
             "settings": settings,
             "last_key": str(batch.keys[-1]) if len(batch) and delivery.is_file else None,
             "ends_cleanly": batch.ends_cleanly,
+            "may_be_cut": _lost_line_break(delivery, before),
         }
         return self._store.insert("sources", row)
+
+
+def _lost_line_break(delivery: Delivery, before: Source | None) -> bool:
+    """A cut within a file's last value leaves no other trace. Some systems never end with a line break, though."""
+    if not before or delivery.confirmed or delivery.batch.ends_cleanly or not len(delivery.batch):
+        return False
+    return bool(before.may_be_cut if before.fingerprint == delivery.fingerprint else before.ends_cleanly)
+
+
+def _require_same_last_row(delivery: Delivery, change: Change) -> None:
+    if delivery.batch.keys[-1] in change.corrected:
+        raise UnconfirmedWithdrawal(
+            f"{delivery.name} may be cut short: its last row has changed, and no longer ends with a line break. "
+            f"Nothing was taken in. Export it again; or, if that row is right, run {_confirming(delivery)}."
+        )
+
+
+def _confirming(delivery: Delivery) -> str:
+    return f'`adaptive intake DIR --confirm "{delivery.name}"`' if delivery.is_file else "the option to confirm"
 
 
 def _staying(ledger: Ledger, deliveries: list[Delivery], known: dict[tuple[str, str, bool], Source]) -> np.ndarray:
@@ -167,9 +190,8 @@ def _require_complete(delivery: Delivery, staying: np.ndarray, change: Change, b
     lost_its_end = before.last_key is not None and np.uint64(before.last_key) in lost_keys
     cut_short = lost_its_end and (lost >= _TAIL or (before.ends_cleanly and not delivery.batch.ends_cleanly))
     if lost > 0 and (cut_short or not len(staying) or lost > max(_FEW, SHRINK_SHARE * change.before)):
-        confirm = f'`adaptive intake DIR --confirm "{delivery.name}"`' if delivery.is_file else "the option to confirm"
         raise UnconfirmedWithdrawal(
             f"{delivery.name} lacks {lost:,} of the {change.before:,} rows that it had before, so it may be cut short "
             "or only part of the record. Nothing was taken in or withdrawn. Export it again in full; or, if those "
-            f"rows were meant to go, withdraw them with {confirm}."
+            f"rows were meant to go, withdraw them with {_confirming(delivery)}."
         )

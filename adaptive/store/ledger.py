@@ -62,7 +62,7 @@ class Change:
 
     rows: pa.Table  # new versions, and marks of withdrawal
     added: int
-    corrected: int
+    corrected: np.ndarray  # keys
     withdrawn: np.ndarray  # keys
     before: int  # rows that the source had
 
@@ -120,7 +120,7 @@ class Ledger:
         old, new = group[: len(keys)], group[len(keys) :]
         fresh = np.flatnonzero(np.bincount(old, minlength=len(distinct))[new] == 0)
         stale = np.bincount(new, minlength=len(distinct))[old] == 0
-        corrected = int(among(batch.keys[fresh], keys[stale]).sum())
+        corrected = batch.keys[fresh][among(batch.keys[fresh], keys[stale])]
         gone = stale.copy()
         gone[stale] = ~among(keys[stale], batch.keys[fresh])
 
@@ -135,7 +135,7 @@ class Ledger:
             marks = {"case_id": ids.filter(gone), "key": keys[gone], "digest": zero, "row_digest": zero}
             versions.append(pa.table(marks | {"withdrawn": np.ones(gone.sum(), bool)}))
         rows = concatenated(versions) if versions else pa.table({})
-        return Change(rows, len(fresh) - corrected, corrected, keys[gone], len(keys))
+        return Change(rows, len(fresh) - len(corrected), corrected, keys[gone], len(keys))
 
     def save(self, change: Change, source: int, revision: int) -> pa.Table:
         """Write a change within the caller's transaction. Once that is committed, pass the result to `extend`."""

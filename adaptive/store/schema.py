@@ -21,3 +21,8 @@ def first_schema(db: Database) -> None:
     db.create_table("decisions", decision, pk="id")
     db.create_table("erased", {"case_hash": str}, pk="case_hash")
     db.create_table("state", {"owner": str, "key": str, "value": str, "case_id": str}, pk=("owner", "key"))
+
+
+@migrations()
+def doubtful_ends(db: Database) -> None:
+    db.table("sources").add_column("may_be_cut", bool)

@@ -42,7 +42,9 @@ def changed_files(
                 # By content, since a file can be rewritten within one tick of its clock.
                 data = read_bytes(folder / name, name)
                 fingerprint = hashlib.sha256(data).hexdigest()
-                if name in earlier and (earlier[name].fingerprint, earlier[name].settings) == (fingerprint, digest):
+                before = earlier.get(name)
+                vouched_for = before and before.may_be_cut and name in confirm
+                if before and (before.fingerprint, before.settings) == (fingerprint, digest) and not vouched_for:
                     continue
                 batch = _checked(data, name, settings, kind, partial=len(patterns) > 1 or name not in patterns)
                 whole = not (kind == "calls" and settings.calls.count) or name in confirm  # snapshots accumulate
@@ -59,6 +61,15 @@ def changed_files(
     for name in confirm.difference(names):
         raise InputError(f"{name!r} is not one of this study's files. {suggestion(name, dict.fromkeys(names))}")
     return deliveries, notices
+
+
+def doubtful_ends(sources: list[Source]) -> list[str]:
+    return [
+        f"{source.name} no longer ends with a line break, so it may be cut short within its last value. Export it "
+        f'again; or, if its last row is right, run `adaptive intake DIR --confirm "{source.name}"`.'
+        for source in sources
+        if source.may_be_cut
+    ]
 
 
 def _checked(data: bytes, name: str, settings: Settings, kind: str, *, partial: bool) -> Batch:

@@ -22,7 +22,7 @@ from adaptive.settings import Settings, parse_settings
 from adaptive.store.archive import Archive, Intake
 from adaptive.store.database import Store
 from adaptive.store.reviews import decision_rows
-from adaptive.study.files import changed_files
+from adaptive.study.files import changed_files, doubtful_ends
 
 
 @dataclass(frozen=True)
@@ -73,8 +73,10 @@ class Keeper:
 
     def take_in_files(self, plan: Plan, confirm: Collection[str] = ()) -> Intake:
         known = self.archive.sources()
-        deliveries, self._file_notices = changed_files(self.folder, plan.settings, plan.digest, known, confirm)
-        return self.archive.accept(deliveries, plan.digest) if deliveries else Intake(self.store.revision)
+        deliveries, notices = changed_files(self.folder, plan.settings, plan.digest, known, confirm)
+        taken = self.archive.accept(deliveries, plan.digest) if deliveries else Intake(self.store.revision)
+        self._file_notices = notices + doubtful_ends(self.archive.sources() if deliveries else known)
+        return taken
 
     def sample(self, plan: Plan) -> Sample:
         with self.store.reading():
