@@ -264,3 +264,9 @@ def test_the_ess_files_long_and_wide(tmp_path, shared):
             ["result=Other information about sample unit", "outcome_no_interview=Other"] if name == "long" else []
         )
     assert (document.questions, taken_in(study)) == ([], (5600, 25_906, 2265))
+
+
+def test_a_log_of_mailings_gets_a_mode_without_interviewers(tmp_path):
+    sent = FRAME.iloc[:, :1].assign(date="2026-03-02", status=np.where(np.arange(len(FRAME)) % 20, "Sent", "Bounced"))
+    _, settings = draft(tmp_path, frame=FRAME, calls=sent, responses=ANSWERS)
+    assert settings["modes"] == {"web": {"interviewer_led": False}}

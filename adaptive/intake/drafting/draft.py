@@ -16,7 +16,7 @@ from adaptive.intake.drafting.presets import Preset, Sources, preset_named
 from adaptive.intake.drafting.results import Code, classes_of_rows, gather_codes, write_dispositions
 from adaptive.intake.drafting.source import Source, is_unique
 from adaptive.intake.drafting.times import Period, needs_zone, read_times, write_period
-from adaptive.intake.drafting.vocabulary import fit
+from adaptive.intake.drafting.vocabulary import MAILED, fit, says
 from adaptive.intake.layouts import lengthened
 from adaptive.intake.table import ATTEMPT
 from adaptive.settings.tables import names_in
@@ -68,10 +68,16 @@ def draft_study(
         write_outcomes(document, sources.responses, sources.frame)
     write_dispositions(document, codes, known)
     write_windows(document, times[0] if period.timezone or not needs_zone(sources.calls) else none)
-    write_modes(document, sources.calls, sources.frame, preset.mode if preset else "call")
+    write_modes(document, sources.calls, sources.frame, preset.mode if preset else _lone_mode(codes))
     if preset and system:
         _write_connector(document, system, preset, sources)
     return document
+
+
+def _lone_mode(codes: list[Code]) -> str:
+    """A log of what was sent and what bounced is one of invitations, whose answers have no row in it."""
+    sent = sum(code.count for code in codes if says(code.remark or code.text, MAILED))
+    return "web" if 2 * sent > sum(code.count for code in codes) else "call"
 
 
 def _open(

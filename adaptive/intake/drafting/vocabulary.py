@@ -119,6 +119,7 @@ _MODES = {
     "visit": "visit\\w*|face|f2f|ftf|capi|person(al|lich)?|door\\w*|field|presencial",
 }
 SELF_COMPLETED = ("web", "mail", "sms")
+MAILED = "sent|invited|reminded|e?mailed|delivered|opened|\\w*bounced?|undeliver\\w+"
 NO_ANSWER = (
     "don ?t know|do not know|dk|refus\\w+|no answer|not (applicable|available|asked|stated)|prefer not.*|missing"
 )
