@@ -92,7 +92,8 @@ def approve(folder: Path, only: tuple[str, ...], where: tuple[str, ...], as_json
         decision = study.approve(only=only, group=_group(where))
         stored = study.stored_review(decision.review)
         waiting = stored.pending().num_rows
-        _refresh_lists(study)
+        if decision.counts:
+            _refresh_pages(study)
     which = f"review {decision.review} (as of {decision.day})"
     if decision.number is None:
         text = f"Nothing {'of that kind ' * bool(waiting)}is left to approve in {which}."
@@ -126,7 +127,8 @@ def override(
     """
     with open_study(folder) as study:
         decision = study.override(action, reason=reason, cases=cases, group=_group(where), mode=mode, window=window)
-        again = _review_again(study)
+        if again := _review_again(study):
+            again += _unheeded(study, decision, action)
     text = f"Override {decision.number}: {action} for {terminal.counted(decision.counts[action], 'case')}."
     _report(decision, text + again, as_json)
 
@@ -140,7 +142,8 @@ def undo(folder: Path, number: int | None, as_json: bool) -> None:
     with open_study(folder) as study:
         decision, latest = study.undo(number), study.latest_review()
         again = _review_again(study) if latest and decision.number in latest.decisions_then else ""
-        _refresh_lists(study)
+        if not again:
+            _refresh_pages(study)
     _report(decision, f"Undid {decision.kind} {decision.number} of {decision.day}.{again}", as_json)
 
 
@@ -159,10 +162,21 @@ def estimate(folder: Path, as_json: bool) -> None:
     terminal.echo(lines + terminal.notice_lines(summary["notices"], shown=None))
 
 
-def _refresh_lists(study: Study) -> None:
-    from adaptive.reports import refresh_work_lists
+def _refresh_pages(study: Study) -> None:
+    from adaptive.reports import refresh_after_decision
 
-    refresh_work_lists(study)
+    refresh_after_decision(study)
+
+
+def _unheeded(study: Study, decision: Decision, action: str) -> str:
+    actions, ordered = study.stored_review().actions, study.decided_cases(decision)
+    found = actions["action"][actions["case_id"].isin(ordered)]
+    parts = {
+        "on which work is over": len(ordered) - len(found),
+        "that a rule holds back today (`adaptive explain` says which)": (found != action).sum() * (action != "clear"),
+    }
+    said = [f"{terminal.counted(count, 'case')} {why}" for why, count in parts.items() if count]
+    return f"\nIt has no effect on {', or on '.join(said)}." if said else ""
 
 
 def _review_again(study: Study) -> str:

@@ -21,8 +21,8 @@ def report(folder: Path, closing: bool) -> None:
     from adaptive.reports import write_report
 
     with open_study(folder) as study:
-        page = write_report(study, closing=closing or None)
-    terminal.echo([f"Wrote {page} and {page.with_suffix('.xlsx')}."])
+        page, day = write_report(study, closing=closing or None), study.stored_review().as_of
+    terminal.echo([f"Wrote {page} and {page.with_suffix('.xlsx')}, as of {day}."])
 
 
 @app.command()
@@ -35,8 +35,8 @@ def lists(folder: Path) -> None:
     from adaptive.reports import write_work_lists
 
     with open_study(folder) as study:
-        page = write_work_lists(study)
-    terminal.echo([f"Wrote {page}, and the lists as CSV beside it."])
+        page, day = write_work_lists(study), study.stored_review().as_of
+    terminal.echo([f"Wrote the lists for {day} to {page}, and as CSV beside it."])
 
 
 @app.command()

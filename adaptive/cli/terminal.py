@@ -41,19 +41,31 @@ def review_lines(summary: Mapping[str, Any]) -> list[str]:
         lines += ["", *estimate_lines(summary["outcomes"], shown=_OUTCOMES_SHOWN)]
     lines += ["", _labelled("Today", _today(summary))]
     lines.append(_labelled("", f"hold {actions['hold']:,}, stop {actions['stop']:,}"))
+    if summary.get("budget") is None and summary.get("aim") == "error" and _mostly_idle(summary):
+        lines.append(_labelled("", "(no budget is set, so only attempts that lower cost x error are planned)"))
     if decision := _decision(summary):
         lines.append(_labelled("To approve", decision))
     return lines
 
 
+def _over(summary: Mapping[str, Any]) -> bool:
+    return (summary.get("stopping") or {}).get("advice") == "over"
+
+
+def _mostly_idle(summary: Mapping[str, Any]) -> bool:
+    return not _over(summary) and 2 * summary["actions"]["attempt"] < sum(summary["actions"].values())
+
+
 def _today(summary: Mapping[str, Any]) -> str:
     today, attempts = summary.get("today") or {}, summary["actions"]["attempt"]
     if not attempts:
-        return "no attempts are planned"
+        return "fieldwork is over" if _over(summary) else "no attempts are planned"
     modes = ", ".join(f"{count:,} {mode}" for mode, count in today.get("modes", {}).items() if count)
     text = f"attempt {counted(attempts, 'case')}" + (f" ({modes})" if len(today.get("modes", ())) > 1 else "")
     if today.get("interviews") is not None:
-        text += f": about {counted(today['interviews'], 'interview')} for {today['cost']:,.0f}"
+        few = today["interviews"] <= 0.5
+        brings = "less than one interview" if few else f"about {counted(today['interviews'], 'interview')}"
+        text += f": {brings} for {today['cost']:,.0f}"
     return text
 
 

@@ -9,7 +9,8 @@ if TYPE_CHECKING:
     from adaptive.study import Study
 
 LISTS_FOLDER = "work_lists"
-# These load on first use, so that approving, which needs no model, does not wait for the models' libraries.
+REVIEW_PAGE = "review.html"
+# These load on first use, so that a command that writes no page does not wait for the models' libraries.
 _HOMES = {
     "explain": "explanation",
     "review_html": "morning",
@@ -26,6 +27,15 @@ def refresh_work_lists(study: Study) -> None:
         from adaptive.reports.work_lists import write_work_lists
 
         write_work_lists(study)
+
+
+def refresh_after_decision(study: Study) -> None:
+    """Make the morning page and the work lists, where they have been written, say what stands now."""
+    if (study.out / REVIEW_PAGE).is_file() and study.latest_review():
+        from adaptive.reports.morning import write_review_page
+
+        write_review_page(study, study.recall())
+    refresh_work_lists(study)
 
 
 def __getattr__(name: str) -> Any:

@@ -232,14 +232,14 @@ def subsampling(review: Source) -> Figure | None:
     curve = np.where(curves[start - 1] <= 1.6, curves[start - 1], np.nan)
     marks: Marks = [Line("No subsample", [0, 1], [1, 1], "quiet", "dashed")]
     marks.append(Line(f"From {callback_name(advice, start)}", kept, curve))
-    if advice["start"]:
+    if advice["start"] and advice["saving"] >= 0.001:
         marks.append(Point("Best", advice["fraction"], advice["efficiency"], "second"))
         said = (
             f"Keeping {rough_percent(advice['fraction'])} buys the same precision for {percent(advice['saving'])} less."
         )
     else:
         marks.append(Point("Best", 1.0, 1.0, "second"))
-        said = "Dropping cases would lose more in precision than it saved in money."
+        said = "Dropping cases would lose at least as much in precision as it saved in money."
     said += " This is Elliott and Little's curve for a whole survey run by the usual protocol."
     title = "Cost of the same precision with a subsample"
     return line_chart(

@@ -59,7 +59,9 @@ def explain(study: Study, case_id: str) -> Explanation:
         "What it is expected to bring": _prospects(review, case, advised) if advised else [],
         "Its calls": _calls(review, case),
         "Its groups, and how they respond": _groups(review, case),
-        "Decisions that concern it": _decisions(review, case),
+        "Decisions that concern it": _decisions(
+            review, case, waiting=case_id in stored.pending()["case_id"].to_pylist()
+        ),
     }
     finished = f"No action: work on it is over ({standing_name(status).lower()})."
     headline = _action(advised) if advised else finished
@@ -149,9 +151,9 @@ def _groups(review: Review, case: int) -> list[str]:
     return lines
 
 
-def _decisions(review: Review, case: int) -> list[str]:
-    lines = []
-    for state, table in {"Decided": review.snapshot.decisions, "Proposed": Briefing(review).proposals}.items():
+def _decisions(review: Review, case: int, *, waiting: bool) -> list[str]:
+    lines, latest = [], "Proposed" if waiting else "Approved"
+    for state, table in {"Decided": review.snapshot.decisions, latest: Briefing(review).proposals}.items():
         for row in rows_of(table[table["case"] == case]):
             what = " ".join(filter(None, [row["kind"], row["detail"]]))
             if row["probability"] is not None:

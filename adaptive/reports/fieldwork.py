@@ -52,14 +52,20 @@ def standing_name(standing: str) -> str:
 
 def stale_warning(brief: Briefing) -> Callout | None:
     """Late records make all the rest doubtful, so this goes at the top."""
-    calls, as_of = brief.review.snapshot.records.calls, brief.review.as_of
-    latest = calls["day"].max().date() if len(calls) else brief.review.settings.start - timedelta(1)
-    if brief.over or (quiet := (as_of - latest).days - 1) < _QUIET:
+    records, settings, noun = brief.review.snapshot.records, brief.review.settings, "call"
+    calls, latest = records.calls, settings.start - timedelta(1)
+    if len(calls):
+        last = calls.iloc[calls["day"].argmax()]
+        latest = last["day"].date()
+        if not list(settings.modes.values())[last["mode"]].interviewer_led:  # between mailings, only answers come in
+            noun = "mailing or answer"
+            latest = max(latest, records.responses["day"].max().date()) if len(records.responses) else latest
+    if brief.over or (quiet := (brief.review.as_of - latest).days - 1) < _QUIET:
         return None
     said = (
         "If fieldwork went on, the export is behind: bring it up to date and review again before you act on this page."
     )
-    return Callout(f"No call has been recorded for {quiet:,} days", [said], "warning")
+    return Callout(f"No {noun} has been recorded for {quiet:,} days", [said], "warning")
 
 
 def trust(brief: Briefing) -> Section:
@@ -135,7 +141,10 @@ def rates(brief: Briefing, keys: tuple[str, ...] = tuple(_RATES)) -> Table:
         for key in keys
     ]
     columns = [Column("name", "Rate"), Column("rate", "Unweighted", percent), Column("weighted", "Weighted", percent)]
-    note = "AAPOR's rates, as if fieldwork ended today. Stopped and dropped cases stay in the unweighted denominators."
+    note = (
+        "AAPOR's rates, as if fieldwork ended today. Cases tried and not reached count as eligible. "
+        "Stopped and dropped cases stay in the unweighted denominators."
+    )
     return Table("Outcome rates", [*columns, Column("meaning", "What it counts")], rows, note)
 
 
@@ -195,9 +204,15 @@ def what_is_left(brief: Briefing) -> Section:
     left, rules = left_to_do(brief.review), brief.summary["rules"]
     if brief.over or not left["open"]:
         return Section("What is left", [f"Nothing: {'fieldwork is over' if brief.over else 'every case is finished'}."])
+    others = "The others are held in case money is left, or get no more work."
+    if brief.summary["budget"] is None and brief.summary["aim"] == "error":
+        others = (
+            "The others would add less than they cost: no budget is set, so the plan looks for the lowest cost times "
+            "error. To have it spend more, set budget in study.toml."
+        )
     said = sentences(
         f"The plan has further attempts for {whole(left['planned'])} of the {counted(left['open'], 'open case')}.",
-        left["planned"] < left["open"] and "The others are held in case money is left, or get no more work.",
+        left["planned"] < left["open"] and others,
     )
     price = f"{money(left['cost'] / left['interviews'])} an interview" if left["interviews"] else ""
     notes = {

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from adaptive.reports.briefing import Briefing, group_name
 from adaptive.reports.layout import Tile, Tiles
 from adaptive.reports.layout.wording import (
@@ -19,6 +21,7 @@ from adaptive.reports.layout.wording import (
 
 IN_DANGER = ("at_risk", "short", "out_of_reach")
 _ON_COURSE = "The survey is on course for every target:"
+_VAGUE = 0.1  # between an R-indicator and the lower end of its interval
 _OVERSPENT = 1.02  # of the budget; a forecast closer than this is put right by the next days' plans
 
 
@@ -100,9 +103,11 @@ def work(brief: Briefing) -> str:
     ending = summary["stopping"]["advice"] == "stop"
     modes = {mode: count for mode, count in today["modes"].items() if count}
     how = listed(f"{whole(count)} by {mode}" if len(modes) > 1 else f"by {mode}" for mode, count in modes.items())
+    few = today["interviews"] <= 0.5
+    brings = "less than one interview" if few else f"about {counted(today['interviews'], 'interview')}"
     return (
         f"Today, attempt {counted(summary['actions']['attempt'], 'case')}{f' ({how})' * (len(today['modes']) > 1)}, "
-        f"for about {counted(today['interviews'], 'interview')} at a cost of {money(today['cost'])}."
+        f"for {brings} at a cost of {money(today['cost'])}."
         + " But consider ending fieldwork: the work left would hardly move the estimates."
         * ending
     )
@@ -130,8 +135,15 @@ def figures(brief: Briefing) -> Tiles:
             and Tile(
                 "Balance (R-indicator)",
                 fixed(found["value"]),
-                "1 is even response across groups",
+                _evenness(found),
                 None if brief.over else max(found["value"], 0),
             ),
         ]
     )
+
+
+def _evenness(found: dict[str, Any]) -> str:
+    """With few cases the bias adjustment gives 1.00, which would look like perfect balance."""
+    if found["lower"] is not None and found["value"] - found["lower"] > _VAGUE:
+        return f"could be as low as {fixed(found['lower'])}; 1 is even"
+    return "1 is even response across groups"

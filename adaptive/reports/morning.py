@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from markupsafe import Markup
 
-from adaptive.reports import charts, fieldwork, headlines, quality, refresh_work_lists
+from adaptive.reports import REVIEW_PAGE, charts, fieldwork, headlines, quality, refresh_work_lists
 from adaptive.reports.briefing import Briefing
 from adaptive.reports.decision import advice, decision
 from adaptive.reports.experiments import experiments
@@ -35,7 +35,7 @@ def write_morning_files(study: Study, review: Review) -> None:
 
 def write_review_page(study: Study, review: Review) -> Path:
     """Write out/review.html."""
-    return morning_page(Briefing(review, study)).write(study.out / "review.html")
+    return morning_page(Briefing(review, study)).write(study.out / REVIEW_PAGE)
 
 
 def review_html(study: Study | None, review: Review, *, form: Markup | None = None) -> str:
@@ -74,7 +74,9 @@ def _today(brief: Briefing) -> Section:
     doing = listed(f"{whole(counts[action])} {words}" for action, words in _DOING.items() if counts[action])
     said = sentences(
         f"{counted(len(actions), 'case is', 'cases are')} open: {doing}.",
-        len(brief.review.proposals) and "This takes the review's proposals as approved.",
+        len(brief.review.proposals)
+        and not (brief.stored and brief.stored.approved)
+        and "This takes the review's proposals as approved.",
     )
     tally = actions.groupby(["action", "reason"], observed=True).size().rename("cases").reset_index()
     rows = rows_of(tally.sort_values(["action", "cases"], ascending=[True, False]))

@@ -258,6 +258,10 @@ class Study:
         """Take back an approval or override by its number in the audit trail; by default the last."""
         return control.undo(self._store, number, user)
 
+    def decided_cases(self, decision: Decision) -> list[str]:
+        """The ids of the cases that an approval or override concerns."""
+        return reviews.decision_rows(self._store, decision.number)["case_id"].to_pylist() if decision.number else []
+
     def current_actions(self, review: StoredReview | None = None) -> pd.DataFrame:
         """What goes to interviewers now: the latest review's actions, less any subsample or stop not approved."""
         return control.current_actions(self._store, review or self.stored_review())

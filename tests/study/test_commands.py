@@ -1,6 +1,7 @@
 """The daily commands, as a manager meets them."""
 
 import json
+import re
 
 import pytest
 from click.testing import CliRunner
@@ -64,3 +65,25 @@ def test_confirming_a_smaller_export(folder):
 def test_mistakes_get_one_message(folder, arguments, message):
     result = run(arguments[0], folder, *arguments[1:], status=2)
     assert message in result.stderr and not result.stdout
+
+
+def test_the_morning_page_says_what_stands(folder):
+    (folder / "study.toml").write_text(
+        "budget = 0\n" + re.sub(r"(?m)^budget.*", "", (folder / "study.toml").read_text())
+    )
+    page = folder / "out/review.html"
+    run("review", folder, "--as-of", TODAY)
+    case = read(folder / "out/actions.csv").query("action == 'stop'")["case_id"].iloc[0]
+    assert "Your decision:" in page.read_text() and "Proposed on" in run("explain", folder, case).stdout
+    run("approve", folder)
+    assert "Your decision:" not in page.read_text() and "To take it back" in page.read_text()
+    assert "Approved on" in run("explain", folder, case).stdout
+    run("undo", folder)
+    assert "Your decision:" in page.read_text() and "(undone)" in page.read_text()
+
+
+def test_an_override_says_which_cases_it_does_not_reach(folder):
+    run("review", folder, "--as-of", TODAY)
+    finished, waiting = read(folder / "responses.csv")["case_id"][0], read(folder / "out/actions.csv")["case_id"][0]
+    said = run("override", folder, "hold", finished, waiting, "--reason", "Away").stdout
+    assert "hold for 2 cases" in said and "no effect on 1 case on which work is over." in said
