@@ -37,7 +37,9 @@ def allocate(situation: Situation, aim: Aim | None = None) -> Plan:
     """The default policy. At a price of money each case has a best sequence of attempts, possibly none.
 
     The price is the one at which expected spending meets the budget. Without a budget it is the one that makes
-    cost x loss least, or as much lower as keeps it within 5% of that. Values depend on who else will answer, so each round finds the best plan at the present values
+    cost x loss least, or as much lower as keeps it within 5% of that.
+
+    Values depend on who else will answer, so each round finds the best plan at the present values
     and mixes it in as far as that helps (the method of Frank and Wolfe).
     """
     if situation.budget is None:

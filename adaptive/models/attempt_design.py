@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from adaptive.models.partly_sparse import PartlySparse
-from adaptive.models.penalised import gram
+from adaptive.models.matrices import PartlySparse, gram
 from adaptive.models.posterior import Information
 
 _SPARSE = 0.05

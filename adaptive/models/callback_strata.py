@@ -16,7 +16,7 @@ import numpy as np
 
 from adaptive.fieldwork.history import REACHED
 from adaptive.models.hazard import Hazard
-from adaptive.models.penalised import gram
+from adaptive.models.matrices import gram
 from adaptive.models.predictors import CONTACT, INELIGIBLE
 from adaptive.models.pspp import Prediction
 

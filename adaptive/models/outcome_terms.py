@@ -9,7 +9,7 @@ import numpy as np
 from adaptive.models.evidence import Evidence
 from adaptive.models.hazard import Hazard
 from adaptive.models.outcome_design import OutcomeDesign
-from adaptive.models.penalised import Regression
+from adaptive.models.penalised import Design, Regression
 from adaptive.models.posterior import Posterior, Prior, Term
 from adaptive.models.pspp import propensity_spline
 from adaptive.models.terms import Basis
@@ -25,7 +25,7 @@ class OutcomeTerms:
     design: OutcomeDesign
     terms: list[Term]
 
-    def data(self, rows: Regression, y: np.ndarray, *, binary: bool) -> Data:
+    def data(self, rows: Design, y: np.ndarray, *, binary: bool) -> Data:
         # A standard deviation of a yes-or-no answer is about two logits.
         prior = Prior.of([replace(term, sd=term.sd * (2 if binary else 1)) for term in self.terms], spread=_SPREAD)
         return Data(rows, y, prior, "binary" if binary else "normal")

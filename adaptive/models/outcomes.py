@@ -13,7 +13,7 @@ from adaptive.models.callback_strata import AddedTerms, readiness
 from adaptive.models.earlier import PastWave, past_waves
 from adaptive.models.hazard import Hazard
 from adaptive.models.outcome_terms import OutcomeTerms, interacting_pairs, outcome_terms
-from adaptive.models.penalised import Regression
+from adaptive.models.penalised import Regression, Subset
 from adaptive.models.posterior import Posterior, Prior, Term
 from adaptive.models.pspp import Prediction
 from adaptive.models.threads import side_by_side
@@ -83,13 +83,14 @@ def fit_outcomes(hazard: Hazard, propensity: Posterior, updater: Updater) -> Out
     pairs = interacting_pairs(evidence.predictors.basis, evidence.covariates)
     terms = outcome_terms(evidence, pairs, propensity)
     earlier = past_waves(evidence, updater)
-    # Outcomes that every respondent answered share one copy of their rows.
+    # All outcomes share one copy of the respondents' rows.
     everyone = terms.design.take(np.flatnonzero(snapshot.responded))
 
     def fit_one(name: str) -> OutcomeFit:
         answers = usable[name]
         answered, binary = np.flatnonzero(np.isfinite(answers)), settings.outcomes[name].kind == "binary"
-        rows = everyone if len(answered) == len(everyone.matrix) else terms.design.take(answered)
+        among = np.flatnonzero(np.isfinite(answers[snapshot.responded]))
+        rows = everyone if len(among) == len(everyone.matrix) else Subset(everyone, among)
         centre, scale = _units(answers[answered], binary)
         y, label = (answers[answered] - centre) / scale, f"outcome {name}"
 

@@ -8,11 +8,11 @@ from typing import Literal, Protocol
 import numpy as np
 from scipy import sparse
 
+from adaptive.models.matrices import gram
 from adaptive.models.posterior import Covariance, Information, Posterior, Prior
 
 Family = Literal["binary", "normal", "gamma"]
 _FURTHEST = 6.0  # that a log scale may go from its guess; beyond it a prior no longer keeps the solve stable
-_CHUNK = 4096  # rows that stay in the processor's cache
 
 
 class Design(Protocol):
@@ -31,16 +31,6 @@ class Design(Protocol):
 def expit(logit: np.ndarray) -> np.ndarray:
     # numpy's tanh is vectorised, and so several times faster than scipy.special.expit.
     return 0.5 + 0.5 * np.tanh(0.5 * logit)
-
-
-def gram(matrix: np.ndarray, weight: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
-    """X' diag(w) X, over all rows or the given ones, without a copy of X."""
-    total, root = np.zeros((matrix.shape[1],) * 2), np.sqrt(weight)[:, None]
-    for start in range(0, len(weight), _CHUNK):
-        part = slice(start, start + _CHUNK)
-        scaled = (matrix[part] if rows is None else matrix[rows[part]]) * root[part]
-        total += scaled.T @ scaled
-    return total
 
 
 @dataclass(frozen=True)
@@ -73,13 +63,39 @@ class Regression:
         """The posterior variance of each row's linear predictor."""
         matrix, own = self.matrix, np.zeros(1)
         if self.group is not None:
-            matrix = matrix - np.asarray(covariance.transfer)[self.group] * (self.group >= 0)[:, None]
+            matrix = (
+                matrix
+                - (np.asarray(covariance.cross) / covariance.diagonal[:, None])[self.group] * (self.group >= 0)[:, None]
+            )
             own = np.append(1 / covariance.diagonal, 0.0)[self.group]
         carried = matrix @ covariance.root.T
         return np.einsum("ij,ij->i", carried, carried) + own
 
     def _by_group(self, values: np.ndarray) -> np.ndarray:
         return np.zeros(0) if self.group is None else np.bincount(self.group + 1, values, self.groups + 1)[1:]
+
+
+@dataclass(frozen=True)
+class Subset:
+    """Most of a regression's rows, without a copy of them."""
+
+    whole: Regression
+    rows: np.ndarray
+
+    def linear(self, coefficients: np.ndarray) -> np.ndarray:
+        return self.whole.linear(coefficients)[self.rows]
+
+    def score(self, residual: np.ndarray) -> np.ndarray:
+        return self.whole.score(self._spread(residual))
+
+    def information(self, weight: np.ndarray) -> Information:
+        return self.whole.information(self._spread(weight))
+
+    def prediction_variance(self, covariance: Covariance) -> np.ndarray:
+        return self.whole.prediction_variance(covariance)[self.rows]
+
+    def _spread(self, values: np.ndarray) -> np.ndarray:
+        return np.bincount(self.rows, values, len(self.whole.matrix))
 
 
 def fit(
@@ -201,15 +217,15 @@ def _working_model(
         if not len(log_scale):
             return covariance, step, log_scale, 0.0
         offset = mean + step - prior.mean
-        pulled = member * (precision * offset)[:, None]
-        carried = covariance @ pulled
-        change = _scale_step(covariance, member, offset @ pulled, pulled.T @ carried, log_scale, prior.spread)
+        pull = precision * offset
+        shared = covariance.between(pull, member)
+        change = _scale_step(covariance, member, (offset * pull) @ member, shared, log_scale, prior.spread)
         change = np.clip(log_scale + change, -_FURTHEST, _FURTHEST) - log_scale
         moved = float(np.abs(change).max())
         first = moved if first is None else first
         if moved < max(0.1, tolerance):
             # A small change of scale moves the mode linearly, which saves a factorisation.
-            return covariance, step + 2 * carried @ change, log_scale + change, first
+            return covariance, step + covariance @ (2 * pull * (member @ change)), log_scale + change, first
         if attempt < 2:
             log_scale = log_scale + change
     return covariance, step, log_scale, first or 0.0

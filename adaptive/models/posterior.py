@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import lapack
 
-from adaptive.models.partly_sparse import Matrix, squared
+from adaptive.models.matrices import Matrix, gram
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class Information:
         """Add the prior's precision, and invert."""
         width = len(self.dense)
         diagonal = self.diagonal + precision[width:]
-        reduced = self.dense - squared(self.cross / np.sqrt(diagonal)[:, None]) if len(diagonal) else self.dense.copy()
+        reduced = self.dense - gram(self.cross, 1 / diagonal) if len(diagonal) else self.dense.copy()
         reduced.flat[:: width + 1] += precision[:width]
         if borrowed is not None:
             reduced[: len(borrowed), : len(borrowed)] += borrowed
@@ -84,30 +84,38 @@ class Information:
         if failed:
             raise np.linalg.LinAlgError("the posterior precision is not positive definite")
         root, _ = lapack.dtrtri(factor, lower=True, overwrite_c=True)
-        return Covariance(root, self.cross / diagonal[:, None], diagonal, precision, borrowed)
+        return Covariance(root, self.cross, diagonal, precision, borrowed)
 
 
 @dataclass(frozen=True)
 class Covariance:
     """The inverse of an Information. The first coefficients have covariance root' root; given them, the
-    random intercepts are independent, with mean -transfer @ coefficients and variance 1 / diagonal."""
+    random intercepts are independent, with mean -cross @ coefficients / diagonal and variance 1 / diagonal."""
 
     root: np.ndarray
-    transfer: Matrix
+    cross: Matrix
     diagonal: np.ndarray
     precision: np.ndarray  # the prior's, as it was added
     borrowed: np.ndarray | None
 
     def __matmul__(self, right: np.ndarray) -> np.ndarray:
         top, bottom = right[: len(self.root)], right[len(self.root) :]
-        first = self.root.T @ (self.root @ (top - (bottom.T @ self.transfer).T))
-        return np.concatenate([first, (bottom.T / self.diagonal).T - self.transfer @ first])
+        first = self.root.T @ (self.root @ (top - ((bottom.T / self.diagonal) @ self.cross).T))
+        return np.concatenate([first, ((bottom - self.cross @ first).T / self.diagonal).T])
+
+    def between(self, vector: np.ndarray, member: np.ndarray) -> np.ndarray:
+        """V' C V, where each column of V holds one component's part of the vector."""
+        width = len(self.root)
+        top, bottom = member[:width] * vector[:width, None], vector[width:] / self.diagonal
+        random = member[width] if len(bottom) else np.zeros(member.shape[1])
+        carried = self.root @ (top - np.outer(bottom @ self.cross, random))
+        return carried.T @ carried + np.outer(random, random) * (bottom @ vector[width:])
 
     @cached_property
     def variances(self) -> np.ndarray:
-        carried = self.transfer @ self.root.T
+        carried = self.cross @ self.root.T
         first = np.einsum("ij,ij->j", self.root, self.root)
-        return np.concatenate([first, 1 / self.diagonal + np.einsum("ij,ij->i", carried, carried)])
+        return np.concatenate([first, (1 + np.einsum("ij,ij->i", carried, carried) / self.diagonal) / self.diagonal])
 
     @cached_property
     def _first(self) -> np.ndarray:
@@ -117,8 +125,8 @@ class Covariance:
 
     @cached_property
     def _reach(self) -> np.ndarray:
-        """transfer' P transfer, for the random intercepts' prior precision P."""
-        return squared(self.transfer / self.precision[len(self.root) :, None] ** -0.5)
+        """T' P T, for T = cross / diagonal and the random intercepts' prior precision P."""
+        return gram(self.cross, self.precision[len(self.root) :] / self.diagonal**2)
 
     def earned(self, member: np.ndarray) -> np.ndarray:
         """By component, how many coefficients the data, and not the priors, determine."""
@@ -146,7 +154,7 @@ class Covariance:
         if len(outer):
             own, product, random = 1 - outer / self.diagonal, first @ self._reach, member[width]
             across = np.outer(random, np.einsum("ij,ij->i", product, first) @ scaled)
-            carried = np.vdot(first, squared(self.transfer / (outer * own + 1e-300)[:, None] ** -0.5))
+            carried = np.vdot(first, gram(self.cross, outer * own / self.diagonal**2))
             within = own @ own - 2 * carried + np.einsum("ij,ji->", product, product)
             total += across + across.T + within * np.outer(random, random)
         return total
@@ -155,7 +163,7 @@ class Covariance:
         """Zero-mean draws, one a column."""
         first = self.root.T @ rng.standard_normal((len(self.root), draws))
         own = rng.standard_normal((len(self.diagonal), draws)) / np.sqrt(self.diagonal)[:, None]
-        return np.concatenate([first, own - self.transfer @ first])
+        return np.concatenate([first, own - (self.cross @ first) / self.diagonal[:, None]])
 
 
 @dataclass(frozen=True)

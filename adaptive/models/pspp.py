@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from adaptive.models.outcome_design import OutcomeDesign
-from adaptive.models.penalised import Regression, expit
+from adaptive.models.penalised import Regression, Subset, expit
 from adaptive.models.posterior import Posterior
 
 
@@ -27,7 +27,7 @@ class Prediction:
 
     design: OutcomeDesign  # every case
     answered: np.ndarray  # positions of the cases that it was fitted on
-    fitted_on: Regression  # their rows
+    fitted_on: Regression | Subset  # their rows
     y: np.ndarray  # their answers
     posterior: Posterior
     binary: bool
@@ -74,7 +74,7 @@ class Prediction:
 
         Residuals are corrected for leverage, so the variance holds when their spread is unequal.
         """
-        if len(self.y) > 100 * self.fitted_on.matrix.shape[1]:
+        if len(self.y) > max(30 * self.design.frame_effects, 5000):
             leverage = self.posterior.effective_parameters / len(self.y)
         else:
             leverage = self.curvature * self.fitted_on.prediction_variance(self.posterior.covariance)

@@ -1,0 +1,49 @@
+"""Weighted cross products of large matrices."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+_CHUNK = 2048  # rows that stay in the processor's cache
+
+
+@dataclass(frozen=True)
+class PartlySparse:
+    """Its last columns are mostly zero: clusters against interviewers, where each has only a few."""
+
+    left: np.ndarray
+    right: sparse.csr_array
+    __array_ufunc__ = None  # so that `array @ self` comes here
+
+    def __array__(self, dtype: None = None, copy: None = None) -> np.ndarray:
+        return np.hstack([self.left, self.right.toarray()])
+
+    def __matmul__(self, other: np.ndarray) -> np.ndarray:
+        split = self.left.shape[1]
+        return self.left @ other[:split] + self.right @ other[split:]
+
+    def __rmatmul__(self, other: np.ndarray) -> np.ndarray:
+        return np.concatenate([other @ self.left, other @ self.right], axis=-1)
+
+    def __truediv__(self, divisor: float) -> PartlySparse:
+        return PartlySparse(self.left / divisor, self.right / divisor)
+
+
+Matrix = np.ndarray | PartlySparse
+
+
+def gram(matrix: Matrix, weight: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
+    """X' diag(w) X, over all rows or the given ones, without a copy of X."""
+    if isinstance(matrix, PartlySparse):
+        weighted = matrix.right.multiply(weight[:, None]).T.tocsr()
+        across = weighted @ matrix.left
+        return np.block([[gram(matrix.left, weight), across.T], [across, (weighted @ matrix.right).toarray()]])
+    total, root = np.zeros((matrix.shape[1],) * 2), np.sqrt(weight)[:, None]
+    for start in range(0, len(weight), _CHUNK):
+        part = slice(start, start + _CHUNK)
+        scaled = (matrix[part] if rows is None else matrix[rows[part]]) * root[part]
+        total += scaled.T @ scaled
+    return total
