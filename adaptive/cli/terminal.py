@@ -32,6 +32,8 @@ def review_lines(summary: Mapping[str, Any]) -> list[str]:
         response += f", response rate {rates['rr1']:.1%} (AAPOR RR1)"
     if summary.get("r_indicator") is not None:
         response += f", R-indicator {summary['r_indicator']:.2f}"
+        if (balance := summary.get("balance")) and balance.get("lower") is not None:
+            response += f" ({balance['lower']:.2f} to {balance['upper']:.2f})"
     spent = f"{summary['spent']:,.0f}"
     if budget := summary.get("budget"):
         spent += f" of {budget:,.0f} ({summary['spent'] / budget:.0%})"
@@ -74,7 +76,7 @@ def _decision(summary: Mapping[str, Any]) -> str:
     if draw := summary.get("subsample"):
         parts.append(f"a random subsample that keeps {draw['kept']:,} of {counted(draw['cases'], 'case')}")
     if waiting := (summary.get("today") or {}).get("needing_approval"):
-        parts.append(f"a change of course for {counted(waiting, 'case')}, which go on as before until then")
+        parts.append(f"a change of course for {counted(waiting, 'case')}, not applied until then")
     return "; ".join(parts)
 
 

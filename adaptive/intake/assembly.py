@@ -75,6 +75,7 @@ def assemble(
     }
     found = [
         *notices.held(sample, waiting["case_id"][waiting["day"] < morning]),
+        *notices.about_frame(sample, settings),
         *notices.about_calls(sample, made, settings, morning),
         *notices.about_responses(sample, made, given, repeated, settings, morning),
         *notices.about_answers(answers, given["day"] < morning, settings),

@@ -56,6 +56,12 @@ def _loosely(ids: pa.StringArray) -> pa.StringArray:
     return pc.replace_substring_regex(pc.utf8_lower(ids), r"[.,]0$|(^|\D)0+(\d)", r"\1\2")
 
 
+def about_frame(sample: Sample, settings: Settings) -> Iterator[str]:
+    known_before = [name for name in settings.frame.covariates if name not in settings.frame.observed]
+    if empty := [repr(name) for name in known_before if not any(sample.text.columns[name].levels[:2].to_pylist())]:
+        yield f"No case has a value of {', '.join(empty)}. Check the frame's export, or remove it from `covariates`."
+
+
 def about_calls(
     sample: Sample, made: dict[str, np.ndarray], settings: Settings, morning: np.datetime64
 ) -> Iterator[str]:

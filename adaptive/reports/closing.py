@@ -50,8 +50,14 @@ def bias_analysis(brief: Briefing) -> Section:
         "as far as nonrespondents would have answered differently. Their answers are not known, so what follows can "
         "show bias and gauge the risk of it, but cannot show that there is none."
     )
+    if not _has_covariates(brief):
+        said += " The study has no covariates, so little could be adjusted for, and a small adjustment is no comfort."
     parts = [_composition(brief), _covariates(brief), _adjustment(rows), _selection(rows), _conclusion(brief, rows)]
     return Section("Analysis of nonresponse bias", [said, *parts], "Bias")
+
+
+def _has_covariates(brief: Briefing) -> bool:
+    return len(brief.review.snapshot.records.covariates.columns) > 0
 
 
 def _composition(brief: Briefing) -> Section | None:
@@ -65,8 +71,7 @@ def _composition(brief: Briefing) -> Section | None:
         "eligible sample and "
         f"{percent(before['respondents'])} of the respondents. With the final weights the largest is "
         f"{points(abs(after['weighted'] - after['sample']))}, in {quoted(after['name'])}. The weights are built to "
-        "close these "
-        "gaps, so their closing says nothing of traits that the frame lacks."
+        "narrow these gaps, so that says nothing of traits that the frame lacks."
     )
     columns = [
         Column("name", "Group"),
@@ -80,8 +85,10 @@ def _composition(brief: Briefing) -> Section | None:
 
 def _covariates(brief: Briefing) -> Section | None:
     partials = (brief.summary["balance"] or {}).get("partials", {})
+    answered = any(row["answers"] for row in brief.outcomes.values())
+    roles = _ROLES if answered else _ROLES | {"response": "Response", "neither": "Not response"}
     rows = [
-        {"name": name, "partial": partials.get(name), "role": _ROLES[found["predicts"]]}
+        {"name": name, "partial": partials.get(name), "role": roles[found["predicts"]]}
         for name, found in brief.summary["covariates"].items()
     ]
     columns = [
@@ -269,11 +276,16 @@ def _fieldwork(brief: Briefing) -> str:
 
 def _response_model(brief: Briefing) -> str:
     settings = brief.review.settings
+    used = {
+        "the covariates": _has_covariates(brief),
+        "the mode": len(settings.modes) > 1,
+        "the calling window": settings.windows,
+        "the case's call history": True,
+    }
     return sentences(
         "The result of each attempt was modelled as a Bayesian discrete-time hazard in stages: ineligibility, contact, "
-        "then interview or refusal. Its predictors were the covariates, the mode, the calling window and the case's "
-        "call history, with random intercepts for any interviewers and clusters. The posterior is a Laplace "
-        "approximation.",
+        f"then interview or refusal. It drew on {listed([name for name in used if used[name]], len(used))}, with "
+        "random intercepts for any interviewers and clusters. The posterior is a Laplace approximation.",
         settings.burst_minutes and f"Redials within {settings.burst_minutes:g} minutes counted as one attempt.",
         settings.earlier_waves
         and f"{capital(counted(len(settings.earlier_waves), 'earlier wave'))} entered through a power prior.",
@@ -288,17 +300,14 @@ def _estimation(brief: Briefing) -> list[Block]:
         f"Answers were adjusted to the {settings.anchor_mode} mode for differences in measurement."
         if settings.plan.mode_effect
         else "A term for how easily each case was reached in each mode was included under a spike-and-slab "
-        "prior, so that "
-        "it counts only as far as the data support it."
+        "prior, so that it counts only as far as the data support it."
     )
     return [
         sentences(
             "The estimand is each outcome's mean in the eligible population; an unresolved case counts by its modelled "
-            "chance of being eligible. The estimates are by penalised spline of propensity prediction: each "
-            "outcome was "
-            "regressed on a spline of the logit response propensity, the covariates and the design, with a "
-            "logistic form "
-            "for binary outcomes, and predicted for everyone who did not answer it.",
+            "chance of being eligible. The estimates are by penalised spline of propensity prediction: each outcome "
+            "was regressed on a spline of the logit response propensity, any covariates and the design, with a "
+            "logistic form for binary outcomes, and predicted for everyone who did not answer it.",
             late,
             len(settings.modes) > 1
             and settings.anchor_mode
@@ -306,11 +315,16 @@ def _estimation(brief: Briefing) -> list[Block]:
             "The 95% intervals hold the sampling variance under the declared design and the uncertainty of the model. "
             "They assume that, given these predictors, answers are missing at random.",
         ),
-        "The design-based estimates weight respondents by the base weight, the inverse of any subsampling "
-        "probability and "
-        "the inverse of a logistic response propensity, calibrated to the eligible sample's covariates. Their variance "
-        "is by linearisation, in two phases. Departures from missing at random were gauged by proxy "
-        "pattern-mixture analysis.",
+        sentences(
+            "The design-based estimates weight respondents by the base weight and the inverse of any subsampling "
+            "probability.",
+            _has_covariates(brief)
+            and "Given enough respondents, the weights also hold the inverse of a logistic response propensity, and "
+            "are calibrated to the eligible sample's covariates.",
+            "Their variance is by linearisation, in two phases.",
+            any(row["pattern_mixture"] for row in brief.outcomes.values())
+            and "Departures from missing at random were gauged by proxy pattern-mixture analysis.",
+        ),
     ]
 
 

@@ -87,7 +87,8 @@ def risk(brief: Briefing) -> str:
     row = max(judged, key=lambda row: row["paba"] / row["se"])
     which = f"{row['outcome']}, estimated at {row['show'](row['estimate'])}"
     lead = f"The clearest risk of bias is to {which}" if len(estimated) > 1 else f"The key outcome is {which}"
-    return f"{lead}: it could be off by {row['gap'](row['paba'])} if taking part depends on the answer itself."
+    bias = row["gap"](row["paba"])
+    return f"{lead}: if taking part depends on the answer itself, the gaps in response point to a bias of {bias}."
 
 
 def work(brief: Briefing) -> str:

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 
 import pandas as pd
 import pytest
@@ -9,7 +10,7 @@ import pytest
 from adaptive import Study
 from adaptive.errors import InputError
 from adaptive.intake import limits, read_table
-from tests.intake.folders import RESPONSES, make, records
+from tests.intake.folders import FRAME, RESPONSES, make, records
 
 INCOME_LAST = "case_id,employed,income\n001,yes,1500.5\n003,no,21000\n"
 PUSHED = {'file = "calls.csv"\n': ""}
@@ -73,3 +74,9 @@ def test_a_large_archive_that_packs_unevenly_is_read_if_it_fits(tmp_path, monkey
     varied = "".join(f"{number**3:x}\n" for number in range(100_000))
     (tmp_path / "a.csv.gz").write_bytes(gzip.compress(("id\n" + "0123456789\n" * 500_000 + varied).encode(), 1))
     assert len(read_table(tmp_path / "a.csv.gz")) == 600_000
+
+
+def test_a_covariate_that_an_export_left_empty_is_named(tmp_path):
+    assert not [notice for notice in records(make(tmp_path)).notices if "No case has" in notice]
+    make(tmp_path, files={"frame.csv": re.sub(r",\d\d,", ",,", FRAME)})
+    assert any("No case has a value of 'age'" in notice for notice in records(tmp_path).notices)

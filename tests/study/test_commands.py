@@ -87,3 +87,19 @@ def test_an_override_says_which_cases_it_does_not_reach(folder):
     finished, waiting = read(folder / "responses.csv")["case_id"][0], read(folder / "out/actions.csv")["case_id"][0]
     said = run("override", folder, "hold", finished, waiting, "--reason", "Away").stdout
     assert "hold for 2 cases" in said and "no effect on 1 case on which work is over." in said
+
+
+def test_a_name_that_the_terminal_cannot_show_does_not_stop_the_review(folder):
+    settings = re.sub(r"(?m)^name = .*", 'name = "調査"', (folder / "study.toml").read_text(), count=1)
+    (folder / "study.toml").write_text(settings, encoding="utf-8")
+    result = CliRunner(charset="cp1252").invoke(main, ["review", str(folder), "--as-of", str(TODAY)])
+    assert result.exit_code == 0 and "300 cases" in result.stdout
+
+
+def test_the_methods_claim_only_what_was_done(folder):
+    settings = re.sub(r"(?m)^(covariates|observed) = .*", "", (folder / "study.toml").read_text())
+    (folder / "study.toml").write_text(settings)
+    run("review", folder, "--as-of", TODAY)
+    run("report", folder, "--closing")
+    page = (folder / "out/report.html").read_text()
+    assert "has no covariates" in page and "calibrated" not in page and "gauged by proxy" not in page
