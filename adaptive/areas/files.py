@@ -1,7 +1,7 @@
 """Small areas from a file of direct estimates."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -24,10 +24,14 @@ def read_columns(
     labels: Sequence[str | None] = (),
     figures: Sequence[str | None] = (),
     covariates: Sequence[str] = (),
+    spelt_as: Mapping[str, Iterable[str]] | None = None,
     decimal: str | None = None,
     **reading: Any,
 ) -> pd.DataFrame:
-    """Read labels as text and figures as numbers; a covariate is whichever it looks like. The index is the line."""
+    """Read labels as text and figures as numbers; a covariate is whichever it looks like. The index is the line.
+
+    Text that is typed in several ways takes the spelling that `spelt_as` has for its column, or else its commonest.
+    """
     names = [name for name in dict.fromkeys([*labels, *figures, *covariates]) if name]
     table, columns = read_table(path, columns=names, **reading), {}
     for name in names:
@@ -35,14 +39,18 @@ def read_columns(
         if name in figures or (name not in labels and _meant_as_numbers(column)):
             columns[name] = parse_numbers(table, name, decimal=decimal)
             continue
-        if name not in labels:
-            # A category that is typed in several ways takes its commonest spelling.
-            spelling = {fold(text): text for text in reversed(column.counts())}
-            column = column.map(lambda text, spelling=spelling: spelling[fold(text)])  # type: ignore[misc]
+        column = _respelt(column, (spelt_as or {}).get(name, ()))
         columns[name] = pd.Series(column.array(), dtype="str").mask(column.blank).array
     if not len(table):
         raise InputError(f"{path} has no rows below its header.")
     return pd.DataFrame(columns, pd.Index(table.lines, name="line"))
+
+
+def _respelt(column: Column, preferred: Iterable[str]) -> Column:
+    counts = column.counts()
+    rarest_first = sorted(counts, key=lambda text: (counts[text], text.isascii()))
+    spelling = {fold(text): text for text in [*rarest_first, *preferred]}
+    return column.map(lambda text: spelling[fold(text)] if text else text)
 
 
 def _meant_as_numbers(column: Column) -> bool:
@@ -71,15 +79,13 @@ class DirectFile:
     exact: bool = False
     reading: dict[str, Any] = field(default_factory=dict)
 
-    def read(
-        self, path: Path, labels: list[str | None], more: list[str | None], covariates: Sequence[str] = ()
-    ) -> pd.DataFrame:
+    def read(self, path: Path, labels: list[str | None], more: list[str | None], **options: Any) -> pd.DataFrame:
         if self.variance and self.se:
             raise InputError("Name a column of variances or one of standard errors, not both.")
         figures = [self.direct, self.variance, self.se, *more]
         labels = [*labels, self.period]
         try:
-            data = read_columns(path, labels=labels, figures=figures, covariates=covariates, **self.reading)
+            data = read_columns(path, labels=labels, figures=figures, **options, **self.reading)
         except InputError as error:
             hint = " For this file, the options of `adaptive areas` take the place of study.toml."
             raise InputError(f"{error}{hint * ('study.toml' in str(error))}") from None
@@ -113,10 +119,13 @@ def file_areas(
     """A run for each period, or one under "" if there are none. Published periods are read, not computed."""
     options = options.model_copy(update={"covariates": tuple(dict.fromkeys(options.covariates + file.categorical))})
     labels = [file.area, file.block, options.parent, *file.categorical]
-    data = file.read(file.path, labels, [file.sample_size, file.size], options.covariates)
+    data = file.read(file.path, labels, [file.sample_size, file.size], covariates=options.covariates)
     if file.parent_estimates and not options.parent:
         raise InputError("The parents' estimates need a column that names each area's parent.")
-    parents = file.read(file.parent_estimates, [options.parent], []) if file.parent_estimates else None
+    parents = None
+    if file.parent_estimates:
+        shared = {name: data[name].dropna().unique() for name in (options.parent, file.period) if name}
+        parents = file.read(file.parent_estimates, [options.parent], [], spelt_as=shared)
     levels: dict[str, Any] | None = None
     if options.parent or file.block or file.period or file.totals or options.benchmark.startswith("built-in"):
         levels = {"size": file.size, "totals": file.totals}

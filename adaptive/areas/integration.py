@@ -19,7 +19,7 @@ from adaptive.areas.posterior import summarise
 from adaptive.areas.smoothing import sampling_variances
 from adaptive.display import shows
 from adaptive.errors import InputError
-from adaptive.weighting.columns import MOST_CATEGORIES, numbers, positive
+from adaptive.weighting.columns import MOST_CATEGORIES, column, numbers, positive
 
 BENCHMARKS = ("ratio", "built-in", "built-in-synthetic", "none")
 
@@ -74,7 +74,7 @@ def integrate_blocks(
     With `previous`, last period's `published`, coefficients and effects evolve from its draws, which are not revised.
     `error_correlation` is that of a block's successive sampling errors, as when samples overlap.
 
-    Singh (2013), A Bayesian-frequentist integrated approach to small area estimation.
+    Singh (2013).
     """
     benchmark = one_of(benchmark, BENCHMARKS, option="benchmark")
     logged = one_of(link, ("identity", "log"), option="link") == "log"
@@ -190,11 +190,7 @@ def areas_over_time(data: pd.DataFrame, *, period: str, block: str, **options: A
     benchmarks, previous = options.pop("parent_estimates", None), options.pop("previous", None)
     results = {}
     for position, label in enumerate(periods):
-        own = (
-            None
-            if benchmarks is None
-            else benchmarks[np.asarray(benchmarks.get(period) == label) & np.ones(len(benchmarks), bool)]
-        )
+        own = None if benchmarks is None else benchmarks[column(benchmarks, period) == label]
         try:
             results[label] = integrate_blocks(
                 data[code == position], block=block, parent_estimates=own, previous=previous, **options
@@ -246,7 +242,7 @@ def _own_estimates(
     *,
     totals: bool,
 ) -> Level:
-    given = by_area(given, str(labels.name))
+    given = by_area(given, str(labels.name)) if len(given) else given
     if len(absent := labels.difference(given.index)):
         raise InputError(f"The parents' estimates have no row for: {listed(absent)}. Give each parent one.")
     given, size = given.loc[labels], 1 if totals else np.bincount(parent, blocks.size)
@@ -276,10 +272,8 @@ def _collect(
         means["block"][piece.rows], beta[piece.rows] = drawn, piece.beta
         for level, part in sums.items():
             means[level][piece.rows] = part.sums(drawn) / part.size
-        component, persistence = (
-            component + piece.component.sum() / count,
-            persistence + piece.persistence.sum() / count,
-        )
+        component += piece.component.sum() / count
+        persistence += piece.persistence.sum() / count
     return means, beta, float(component), float(persistence), unadjusted
 
 

@@ -18,6 +18,7 @@ from adaptive.errors import InputError
 from adaptive.settings.areas import AreaModel
 
 TABLES = ("areas", "blocks", "parents", "groups", "coefficients", "classes", "parameters")
+ONLY_AREA_MODEL = 'Only the model "area" adds up to parents and runs over time. Use it, or leave those out.'
 
 
 def flat(table: pd.DataFrame, name: str) -> pd.DataFrame:
@@ -46,7 +47,7 @@ def from_direct(
 ) -> Run:
     """`levels` holds further arguments of `integrate_blocks`; giving it, even empty, asks for the block model."""
     if options.model != "area" and levels is not None:
-        raise InputError('Only the model "area" adds up to parents and runs over time. Use it, or leave those out.')
+        raise InputError(ONLY_AREA_MODEL)
     columns: dict[str, Any] = {"direct": direct, "variance": variance, "sample_size": sample_size}
     if options.model in ("direct", "beta-binomial"):
         if sample_size is None:

@@ -14,7 +14,7 @@ from adaptive.areas.files import read_columns
 from adaptive.areas.hierarchy import normal_hierarchy
 from adaptive.areas.history import Published
 from adaptive.areas.needs import FEWEST_AREAS, wanted_se
-from adaptive.areas.runs import as_published, decided, digest, flat, from_direct, model_run
+from adaptive.areas.runs import ONLY_AREA_MODEL, as_published, decided, digest, flat, from_direct, model_run
 from adaptive.areas.spline import spline_mean
 from adaptive.areas.unit_level import nested_error
 from adaptive.errors import InputError
@@ -74,6 +74,7 @@ def _population(folder: Path, options: Areas, areas: StudyAreas) -> pd.DataFrame
         labels=[options.column, options.parent],
         figures=[options.size],
         covariates=options.covariates,
+        spelt_as={options.column: areas.labels},
     )
     if len(absent := areas.labels.difference(grouped(table, options.column)[1])):
         raise InputError(f"{options.population} lacks these areas of the frame: {listed(absent)}. Add them.")
@@ -101,9 +102,8 @@ def _area_table(areas: StudyAreas, options: Areas, population: pd.DataFrame | No
         )
         return table.assign(**{options.parent: areas.parents(options.parent)} if options.parent else {}), []
     if options.size:
-        return by_area(population, options.column).assign(_size=population[options.size].to_numpy()), [
-            *options.covariates
-        ]
+        table = by_area(population, options.column).assign(_size=population[options.size].to_numpy())
+        return table, list(options.covariates)
     keys = [options.column, *([options.parent] if options.parent else [])]
     values = population[[*options.covariates]]
     values = pd.get_dummies(values, prefix_sep="=", drop_first=True, dtype=float) if options.covariates else values
@@ -123,7 +123,7 @@ def _estimate(
     options, seed = section(areas.settings), areas.settings.seed
     threshold = options.targets[outcome].threshold if outcome in options.targets else None
     if options.model != "area" and (options.parent or options.previous):
-        raise InputError('Only the model "area" adds up to parents and runs over time. Use it, or leave those out.')
+        raise InputError(ONLY_AREA_MODEL)
     if options.model in ("unit", "hierarchy", "spline"):
         return _from_units(areas, options, outcome, population, threshold)
     if options.model == "direct" or np.count_nonzero(adjusted.answers) < FEWEST_AREAS:
@@ -208,6 +208,8 @@ def _finished(run: Run, direct: pd.DataFrame, options: Areas, outcome: str, *, b
     for part in (table, tables.get("parents")) if binary else ():
         if part is not None:
             part[["estimate", "lower", "upper"]] = part[["estimate", "lower", "upper"]].clip(0, 1)
+            for name in part.columns.intersection(["total", "total_lower", "total_upper"]):
+                part[name] = part[name].clip(0, part["size"])
     if options.model == "spline":
         return replace(run, tables=tables)
     beside = direct.reindex(table["area"]).reset_index(drop=True)

@@ -67,7 +67,9 @@ def weights(data: pd.DataFrame, name: str | None) -> np.ndarray:
 def require(data: pd.DataFrame, name: str, valid: np.ndarray, expected: str) -> None:
     if not valid.all():
         first = int(valid.argmin())
+        value = data[name].iloc[[first]]
+        found = "a blank" if value.isna().all() else repr(value.tolist()[0])
         raise InputError(
-            f"Column {name!r}, row {data.index[first]}: found {data[name].iloc[[first]].tolist()[0]!r} but need "
-            f"{expected} (rows affected: {(~valid).sum()})."
+            f"Column {name!r}, row {data.index[first]}: found {found} but need {expected} "
+            f"(rows affected: {(~valid).sum()})."
         )

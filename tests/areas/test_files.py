@@ -89,3 +89,14 @@ def test_a_stray_word_does_not_turn_a_number_into_a_category(areas):
     table = simulated_areas().astype({"x": object})
     table.loc[5, "x"] = "tbc"
     assert "line 7: column 'x' holds 'tbc'" in areas(table, COLUMNS)
+
+
+def test_a_label_typed_in_several_ways_is_one_label(areas, tmp_path):
+    table = simulated_areas().assign(region=lambda rows: "Region " + rows["region"].astype(str))
+    parents = table.groupby("region", as_index=False)[["y", "v"]].mean()
+    options = f"{COLUMNS} --parent region --size size --parent-estimates {tmp_path / 'parents.csv'}"
+    parents.to_csv(tmp_path / "parents.csv", index=False)
+    clean = areas(table, options)["areas"]
+    parents.assign(region=parents["region"].str.lower()).to_csv(tmp_path / "parents.csv", index=False)
+    table.loc[0, "region"] = table.loc[0, "region"].upper().replace(" ", "\xa0")
+    assert areas(table, options)["areas"] == clean
