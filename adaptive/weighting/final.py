@@ -185,9 +185,12 @@ def with_data(
     """Add the domains and outcomes. One whose name is taken, such as a person's `weight`, gets `_value` added."""
     data = {name: snapshot.records.labels[name].array[rows] for name in settings.weighting.domains}
     data |= {name: values[rows] for name, values in snapshot.answers.items()} if answers is None else answers
-    return pd.DataFrame(own | {f"{name}_value" if name in own else name: values for name, values in data.items()})
+    data = {f"{name}_value" if name in own else name: values for name, values in data.items()}
+    return pd.DataFrame(own | data, copy=False)
 
 
 def with_replicates(table: pd.DataFrame, replicated: Replicated) -> pd.DataFrame:
+    """Replicates get seven digits, which nearly halves their file and moves no standard error that is shown."""
     names = [f"replicate_{number}" for number in range(1, len(replicated.weights))]
-    return pd.concat([table, pd.DataFrame(replicated.weights[1:].T, columns=names, copy=False)], axis=1)
+    rounded = replicated.weights[1:].astype(np.float32)
+    return pd.concat([table, pd.DataFrame(rounded.T, columns=names, copy=False)], axis=1)

@@ -27,14 +27,14 @@ def imputations(outcomes: Outcomes, count: int, rng: np.random.Generator) -> pd.
             shifts = rng.normal(shift.mean, np.sqrt(shift.variance), count)
             _fill(copies, outcomes.fits[name], shifts, rng)
         completed[name] = copies[:, kept].ravel()
-    rows = np.tile(kept, count)
-    own = {
-        "imputation": np.repeat(np.arange(1, count + 1), len(kept)),
-        **design_columns(snapshot, SampleDesign.of(snapshot.records.cases), rows),
-        "weight": weight[rows],
-        "responded": snapshot.responded[rows].astype(int),
-    }
-    return with_data(own, snapshot, settings, rows, completed)
+    by_case = pd.DataFrame(design_columns(snapshot, SampleDesign.of(snapshot.records.cases), kept))
+    by_case = by_case.assign(weight=weight[kept], responded=snapshot.responded[kept])
+    # Each column is repeated for every copy, so it is kept as small as it can be.
+    small = {"case_id": "category", "variance_stratum": "int32", "variance_unit": "int32", "responded": "int8"}
+    place = np.tile(np.arange(len(kept), dtype=np.int32), count)
+    own: dict[str, object] = {"imputation": np.repeat(np.arange(1, count + 1, dtype=np.int16), len(kept))}
+    own |= {name: values.array.take(place) for name, values in by_case.astype(small).items()}
+    return with_data(own, snapshot, settings, kept[place], completed)
 
 
 def _fill(copies: np.ndarray, outcome: OutcomeFit, shifts: np.ndarray, rng: np.random.Generator) -> None:

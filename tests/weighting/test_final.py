@@ -86,7 +86,7 @@ def test_r_reads_the_replicate_weights_to_the_same_standard_errors(data, tmp_pat
     if run.returncode == 77:
         pytest.skip("R's survey package is not installed")
     ours = found.estimates().query("outcome == 'score'")
-    assert [*ours.estimate, *ours.se] == pytest.approx([float(word) for word in run.stdout.split()], rel=1e-9)
+    assert [*ours.estimate, *ours.se] == pytest.approx([float(word) for word in run.stdout.split()], rel=1e-6)
 
 
 def test_a_domain_in_one_cluster_has_no_standard_error(data):
