@@ -5,10 +5,11 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from time import perf_counter, process_time
+from time import perf_counter
 
 import numpy as np
 import pandas as pd
+from timing import least_cpu
 
 from adaptive import fay_herriot
 
@@ -46,15 +47,6 @@ def dense_fit(table):
     return estimate, np.sqrt(known * (1 - shrinkage) + shrinkage**2 * rest)
 
 
-def timed(work, repeats):
-    seconds = []
-    for _ in range(repeats):
-        began = process_time()
-        result = work()
-        seconds.append(process_time() - began)
-    return result, min(seconds)
-
-
 def command(table, *options):
     with tempfile.TemporaryDirectory() as folder:
         table.to_csv(path := Path(folder, "blocks.csv"), index=False)
@@ -79,10 +71,10 @@ if __name__ == "__main__":
     )
     areas = simulated(3000, 0)
     model = {"direct": "y", "variance": "v", "covariates": COVARIATES}
-    fit, ours = timed(lambda: fay_herriot(areas, **model), 5)
-    dense, theirs = timed(lambda: dense_fit(areas), 2)
+    fit, ours = least_cpu(lambda: fay_herriot(areas, **model), 5)
+    dense, theirs = least_cpu(lambda: dense_fit(areas), 2)
     np.testing.assert_allclose(fit.areas[["estimate", "se"]].T, dense, rtol=1e-5)
     print(
         f"Fay-Herriot by REML with errors, 3,000 areas: {ours:.4f} s; dense {theirs:.2f} s; {theirs / ours:.0f} times"
     )
-    print(f"The same by hierarchical Bayes: {timed(lambda: fay_herriot(areas, method='hb', **model), 3)[1]:.3f} s")
+    print(f"The same by hierarchical Bayes: {least_cpu(lambda: fay_herriot(areas, method='hb', **model), 3)[1]:.3f} s")

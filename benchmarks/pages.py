@@ -1,8 +1,10 @@
 """Time the morning page, the report and the work lists, and weigh their files, on simulated studies."""
 
 import tempfile
-import time
 from datetime import timedelta
+from functools import partial
+
+from timing import least_cpu
 
 from adaptive import Study, reports
 from adaptive.simulation import simulated_study
@@ -15,8 +17,7 @@ for cases in (2_500, 200_000):
         review = study.review(simulated.as_of)
         # The first page also pays for its imports and its template, as each run of the command does.
         for name, more in {"write_review_page": [review], "write_report": [], "write_work_lists": []}.items():
-            start = time.process_time()
-            page = getattr(reports, name)(study, *more)
-            print(f"{name}, {cases:,} cases: {time.process_time() - start:.2f} s, {page.stat().st_size / 1e6:.2f} MB")
+            page, seconds = least_cpu(partial(getattr(reports, name), study, *more))
+            print(f"{name}, {cases:,} cases: {seconds:.2f} s, {page.stat().st_size / 1e6:.2f} MB")
         largest = max(path.stat().st_size for path in study.out.rglob("*.html"))
         print(f"largest page, {cases:,} cases: {largest / 1e6:.2f} MB")

@@ -4,16 +4,17 @@ Run one part with `speed`, `minimum` or `managers`.
 """
 
 import sys
-import time
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from following import follow
+from timing import least_cpu
 
 from adaptive.review import decide, estimate
 from adaptive.review.rules.effort import Minimum
 from adaptive.simulation import simulated_study
+from adaptive.simulation.replicates import shown_progress
 
 MINIMUM = """
 [rules]
@@ -42,12 +43,14 @@ def speed():
     for cases, repeats in ((3000, 7), (30_000, 2)):
         for name, toml in {"no rules": "", "most rules": EVERYTHING}.items():
             study = simulated_study(cases, worked=20, budget=50 * cases, extra_toml=toml)
-            fit, seconds = decide(study.snapshot(), study.settings, monitor=False).posterior, []
-            for snapshot in [study.snapshot() for _ in range(repeats)]:
-                began = time.process_time()
-                decide(snapshot, study.settings, fit, monitor=False)
-                seconds.append(time.process_time() - began)
-            print(f"decide, {cases:,} cases, {name}: {min(seconds):.3f} CPU s")
+            print(f"decide, {cases:,} cases, {name}: {warm_decision(study, repeats):.3f} CPU s")
+
+
+def warm_decision(study, repeats):
+    """Each run gets a new snapshot, so that nothing is cached."""
+    fit = decide(study.snapshot(), study.settings, monitor=False).posterior
+    snapshots = [study.snapshot() for _ in range(repeats)]
+    return least_cpu(lambda: decide(snapshots.pop(), study.settings, fit, monitor=False), repeats)[1]
 
 
 def minimum():
@@ -62,8 +65,7 @@ def minimum():
 def managers(replicates=30):
     """Half of the cases still open on the fifth day are to be dropped."""
     rows, toml = [], "[subsample.phases.late]\nfrom = 2025-03-07\nfraction = 0.5"
-    for seed in range(replicates):
-        print(f"replicate {seed + 1} of {replicates}", end="\r", file=sys.stderr)
+    for seed in shown_progress(range(replicates), "Managers"):
         study = simulated_study(800, days=9, worked=0, modes=("visit",), budget=10**6, seed=seed, extra_toml=toml)
         follows, ignores = (follow(study, seed, approves=approves) for approves in (True, False))
         approved = replace(ignores[-1].snapshot, decisions=ignores[4].proposals.query("kind == 'draw'"))

@@ -7,15 +7,14 @@ import sys
 
 import numpy as np
 import pandas as pd
-from rich.console import Console
-from rich.progress import track
 
 from adaptive.review import fit_models
 from adaptive.simulation import simulated_study
+from adaptive.simulation.replicates import shown_progress
 from adaptive.weighting import WeightedSample, deliver, design_based, mean_interval
 
 rows = []
-for seed in track(range(int(sys.argv[1]) if len(sys.argv) > 1 else 200), "Studies", console=Console(stderr=True)):
+for seed in shown_progress(range(int(sys.argv[1]) if len(sys.argv) > 1 else 200), "Studies"):
     study = simulated_study(cases=1500, seed=seed, extra_toml="[weighting]\nreplicates = 32\nimputations = 10")
     snapshot = study.snapshot()
     outcomes = fit_models(snapshot, study.settings)
