@@ -118,7 +118,7 @@ def fay_herriot(
     `link="log"` models the logarithm of the area's mean; with "hb" that is sampled in PyMC.
     `threshold` adds the column `above`, the probability that the area's mean exceeds it.
 
-    Fay and Herriot (1979), JASA 74, 269-277; Rao and Molina (2015), Small Area Estimation, chapters 6 and 10.
+    Fay and Herriot (1979); Rao and Molina (2015).
     """
     method = one_of(method, METHODS, option="method")
     logged = one_of(link, ("identity", "log"), option="link") == "log"

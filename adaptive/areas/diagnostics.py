@@ -14,7 +14,7 @@ def against_direct(areas: pd.DataFrame) -> dict[str, float | None]:
     `overlap` is the share of areas where the two agree within their joint 95% interval, `se_ratio` the median of the
     model's standard error over the direct one, and `mean_difference` the model's mean less the direct mean.
 
-    Brown, Chambers, Heady and Heasman (2001), Proceedings of Statistics Canada Symposium.
+    Brown, Chambers, Heady and Heasman (2001).
     """
     both = areas[areas["direct"].notna() & (areas["direct_se"] > 0)]
     if both.empty:

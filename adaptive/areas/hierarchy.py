@@ -28,7 +28,7 @@ class Hierarchy:
 def convergence(chains: np.ndarray) -> dict[str, np.ndarray]:
     """Effective sample size, Monte Carlo error of the mean and split R-hat, for steps x chains x quantities.
 
-    Gelman et al. (2013), Bayesian Data Analysis, section 11.5, with Geyer's initial monotone sequence.
+    Gelman et al. (2013), with Geyer's initial monotone sequence.
     """
     steps = len(chains) // 4 * 2
     halves = np.concatenate([chains[:steps], chains[-steps:]], axis=1)
@@ -60,7 +60,7 @@ def normal_hierarchy(
     scaled inverse chi-squares on sigma^2 and tau^2. By default they are weak, and scale with the data.
     An area whose outcomes are all blank is predicted from the others. Design weights are not used.
 
-    Hoff (2009), A First Course in Bayesian Statistical Methods, chapter 8.
+    Hoff (2009).
     """
     y, (codes, labels) = numbers(data, outcome), grouped(data, area)
     at_most(len(labels), 5000, model="Gibbs-sampled")

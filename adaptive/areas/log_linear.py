@@ -40,7 +40,7 @@ def _quietly() -> Iterator[None]:
 def sample_blocks(blocks: Blocks, groups: Level, *, draws: int, seed: int) -> LogLinear:
     """Sample in PyMC. Coefficients have N(0, 5^2) priors on standardised terms, and the effects' sd a half-N(0, 1).
 
-    You and Rao (2002), Canadian Journal of Statistics 30, 3-15.
+    You and Rao (2002).
     """
     at_most(len(blocks.size), 5000, model="log-linear")
     seen, unit = groups.size > 0, groups.total.sum() / groups.size.sum()

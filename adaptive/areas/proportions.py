@@ -58,7 +58,7 @@ def pseudo_bayes(
     The estimate and its variance give an effective sample size and count, and these a Beta posterior under Jeffreys'
     prior. At a zero or full count the near limit is 0 or 1, and `sample_size` stands in for the effective size.
 
-    Korn and Graubard (1998), Survey Methodology 24, 193-201; Brown, Cai and DasGupta (2001), Statistical Science 16.
+    Korn and Graubard (1998); Brown, Cai and DasGupta (2001).
     """
     data = by_area(data, area)
     share, size = _shares(data, direct), numbers(data, sample_size, least=0)
@@ -146,7 +146,7 @@ def beta_binomial(
     ("zero-one"). With `threshold`, an area is declared above it when that loses least, a missed area costing
     `miss_cost` false alarms.
 
-    Gelman et al. (2013), Bayesian Data Analysis, section 5.3.
+    Gelman et al. (2013).
     """
     method = one_of(method, ("hb", "eb"), option="method")
     points = {"squared": "mean", "absolute": "median", "zero-one": "mode"}

@@ -36,7 +36,7 @@ def spline_mean(data: pd.DataFrame, *, outcome: str, probability: str) -> Spline
     the power in the residual variance are averaged over by their restricted likelihoods. The variance is a
     leverage-corrected sandwich, so it does not rest on that power. Units are taken to be drawn independently.
 
-    Zheng and Little (2003), Journal of Official Statistics 19, 99-117.
+    Zheng and Little (2003).
     """
     values, chance = numbers(data, outcome), positive(data, probability)
     if (chance > 1).any():

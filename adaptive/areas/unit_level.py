@@ -159,7 +159,7 @@ def nested_error(
     covariates. `method` is "hb" (hierarchical Bayes, integrated numerically), "reml" or "ml". `link="log"` models the
     outcome's logarithm, and needs a row a unit.
 
-    Battese, Harter and Fuller (1988), JASA 83, 28-36; Datta and Ghosh (1991), Annals of Statistics 19, 1748-1770.
+    Battese, Harter and Fuller (1988); Datta and Ghosh (1991).
     """
     method = one_of(method, ("hb", "reml", "ml"), option="method")
     logged = one_of(link, ("identity", "log"), option="link") == "log"

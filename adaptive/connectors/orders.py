@@ -1,6 +1,7 @@
 """What is to be sent for each case, and what speaks against it."""
 
 from collections.abc import Mapping
+from typing import get_args
 
 import numpy as np
 import pandas as pd
@@ -13,9 +14,10 @@ from adaptive.intake import from_frame
 from adaptive.intake.checking import check
 from adaptive.intake.results import result_book
 from adaptive.settings import Settings
+from adaptive.settings.connector import Item
 from adaptive.study import Study
 
-_BLANK = dict.fromkeys(("action", "priority", "mode", "window", "interviewer", "reason"), "")
+_BLANK = dict.fromkeys(get_args(Item), "")
 STOP, CLOSED = _BLANK | {"action": "stop"}, _BLANK | {"action": "closed"}
 _SPARES = {"interview": "it has completed", "appointment": "it has an appointment"}
 

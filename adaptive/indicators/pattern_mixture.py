@@ -2,8 +2,7 @@
 
 Response is taken to depend on (1 - phi) x + phi y, where x is the frame's best prediction of the outcome y.
 phi = 0 is missing at random and phi = 1 is selection on y alone; lambda = phi / (1 - phi).
-Andridge and Little (2011), Journal of Official Statistics 27(2); Little, West, Boonstra and Hu (2020), Journal of
-Survey Statistics and Methodology 8(5).
+Andridge and Little (2011); Little, West, Boonstra and Hu (2020).
 """
 
 from __future__ import annotations

@@ -1,6 +1,6 @@
 """The pattern-mixture model for a proportion, whose outcome is a latent normal variable cut at 0.
 
-Andridge, West, Little, Boonstra and Alvarado-Leiton (2019), Journal of the Royal Statistical Society C 68(5).
+Andridge, West, Little, Boonstra and Alvarado-Leiton (2019).
 """
 
 from dataclasses import dataclass

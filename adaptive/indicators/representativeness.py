@@ -1,7 +1,6 @@
 """R-indicators: how evenly the sample responds, and which groups make it uneven.
 
-Schouten, Cobben and Bethlehem (2009), Survey Methodology 35(1); Shlomo, Skinner and Schouten (2012), Journal of
-Statistical Planning and Inference 142(1); Schouten, Shlomo and Skinner (2011), Journal of Official Statistics 27(2).
+Schouten, Cobben and Bethlehem (2009); Shlomo, Skinner and Schouten (2012); Schouten, Shlomo and Skinner (2011).
 """
 
 from __future__ import annotations

@@ -1,6 +1,6 @@
 """What each covariate predicts. Only one that predicts both response and an outcome can remove bias from it.
 
-Little and Vartivarian (2005), Survey Methodology 31(2), 161-168.
+Little and Vartivarian (2005).
 """
 
 from dataclasses import dataclass

@@ -34,7 +34,7 @@ _STEP = 1e-3
 
 
 @dataclass(frozen=True)
-class Calibration:
+class FittedBehaviour:
     parameters: pd.DataFrame  # parameter, group, estimate, se, lower, upper (95%)
     covariance: np.ndarray
     bounds: np.ndarray
@@ -75,7 +75,7 @@ def calibrate(
     by: str | np.ndarray | None = None,
     mode: str | None = None,
     priors: Mapping[str, Any] | None = None,
-) -> Calibration:
+) -> FittedBehaviour:
     """Find the behaviour under which the model's households would have left these call records.
 
     `by` is a categorical covariate, "stratum", or a label for each case: each group has its own `at_home` and
@@ -134,7 +134,7 @@ def calibrate(
         lower=np.maximum(best - Z95 * se, bounds[:, 0]),
         upper=np.minimum(best + Z95 * se, bounds[:, 1]),
     )
-    return Calibration(parameters, covariance, bounds, np.bincount(group) / len(group), observed, mode)
+    return FittedBehaviour(parameters, covariance, bounds, np.bincount(group) / len(group), observed, mode)
 
 
 def _simulator(cells: np.ndarray, observed: Histories) -> Callable[[np.ndarray], np.ndarray]:

@@ -14,7 +14,7 @@ from adaptive.fieldwork import Snapshot
 from adaptive.review import estimate
 from adaptive.settings import Settings
 from adaptive.simulation.agents import Behaviour
-from adaptive.simulation.calibration import Calibration
+from adaptive.simulation.calibration import FittedBehaviour
 from adaptive.simulation.crew import Allocation, Crew
 from adaptive.simulation.replicates import run_replicates
 from adaptive.simulation.studies import HOUSEHOLD_SURVEY, simulated_study
@@ -66,7 +66,7 @@ IMPUTATIONS: dict[str, Imputation] = {
 
 
 def compare_imputations(
-    behaviour: Behaviour | Calibration = HOUSEHOLD_SURVEY,
+    behaviour: Behaviour | FittedBehaviour = HOUSEHOLD_SURVEY,
     *,
     cases: int = 2000,
     outcome: str = "income",
@@ -78,7 +78,7 @@ def compare_imputations(
 ) -> pd.DataFrame:
     """Run the survey many times, and measure each imputation against what full response would have given.
 
-    `design` goes to `simulated_study` (`days`, `modes`, `crew`, `hidden`). With a Calibration, each run draws its
+    `design` goes to `simulated_study` (`days`, `modes`, `crew`, `hidden`). With a FittedBehaviour, each run draws its
     own parameters. The table has `bias` with its Monte Carlo error `bias_se`, `rmse`, and the runs' mean
     `response_rate`, `kilometres` and `attempts`.
     """
@@ -89,7 +89,9 @@ def compare_imputations(
     return table.assign(**runs.drop(columns=list(imputations)).mean()).reset_index(names="imputation")
 
 
-def compare_allocations(behaviour: Behaviour | Calibration, *, interviewers: int = 18, **options: Any) -> pd.DataFrame:
+def compare_allocations(
+    behaviour: Behaviour | FittedBehaviour, *, interviewers: int = 18, **options: Any
+) -> pd.DataFrame:
     """`compare_imputations` for a survey by visits under each way to allocate interviewers, on the same households."""
     options = {"modes": ("visit",), "days": 28, **options}
     tables = {
@@ -99,7 +101,7 @@ def compare_allocations(behaviour: Behaviour | Calibration, *, interviewers: int
 
 
 def _errors(
-    behaviour: Behaviour | Calibration,
+    behaviour: Behaviour | FittedBehaviour,
     cases: int,
     outcome: str,
     imputations: Mapping[str, Imputation],
@@ -109,7 +111,7 @@ def _errors(
 ) -> dict[str, float]:
     rng = np.random.default_rng([seed, number])
     world_seed = int(rng.integers(2**40))
-    if isinstance(behaviour, Calibration):
+    if isinstance(behaviour, FittedBehaviour):
         behaviour = behaviour.behaviour(cases, rng)
     study = simulated_study(cases, behaviour=behaviour, seed=world_seed, **design)
     if outcome not in study.full_response:

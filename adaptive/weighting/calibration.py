@@ -1,6 +1,6 @@
 """Calibration: the weights nearest to the given ones that reproduce known totals.
 
-Deville and Sarndal (1992), Journal of the American Statistical Association 87(418), 376-382.
+Deville and Sarndal (1992).
 """
 
 from dataclasses import dataclass

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from adaptive.models.penalised import gram
+from adaptive.models.matrices import gram
 
 _MOST_LEVELS = 100  # of one covariate; rarer levels count as average
 BLANK = "(blank)"

@@ -106,7 +106,7 @@ class TwoPhaseMean:
 def two_phase_mean(y: ArrayLike, stratum: ArrayLike, *, population: float = np.inf) -> TwoPhaseMean:
     """Estimate a mean from a simple random sample that was then subsampled in strata; y is NaN where not observed.
 
-    The variance is the exact unbiased one for subsamples of fixed size, split by phase (Rao 1973, Biometrika 60).
+    The variance is the exact unbiased one for subsamples of fixed size, split by phase (Rao 1973).
     """
     groups = pd.Series(np.asarray(y, float)).groupby(np.asarray(stratum), dropna=False)
     sampled, observed = groups.size(), groups.count()

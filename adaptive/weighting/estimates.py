@@ -45,7 +45,7 @@ def design_based(snapshot: Snapshot, settings: Settings, eligibility: np.ndarray
 
     With B from the regression of y on the weighting columns, every sampled case contributes its base weight times
     (x'B - mean), and each respondent also its final weight times its residual. The first part is the variance of
-    the sample, the second adds subsampling and nonresponse (Sarndal and Lundstrom 2005, chapter 11).
+    the sample, the second adds subsampling and nonresponse (Sarndal and Lundstrom 2005).
     """
     adjustment = Adjustment.of(snapshot, settings, eligibility)
     weights, design = adjustment.apply(snapshot.weight), SampleDesign.of(snapshot.records.cases)

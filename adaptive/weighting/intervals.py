@@ -22,7 +22,7 @@ def proportion_interval(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Give limits for proportions estimated from `n` cases with `df` design degrees of freedom.
 
-    "beta" is Korn and Graubard's (1998, Survey Methodology 24): Clopper-Pearson limits at an effective sample size.
+    "beta" is Korn and Graubard's (1998): Clopper-Pearson limits at an effective sample size.
     A proportion of 0 or 1, or a variance of 0, says nothing of the design effect; every method then gives the
     beta limits with `n` as the effective size.
     """

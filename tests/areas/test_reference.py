@@ -80,7 +80,7 @@ def test_schools_give_the_published_posterior_means(shared):
     scores = pd.read_csv(shared / "data/schools_els2002/mathscore.csv")
     priors = {"mu_prior": (50, 25), "sigma_prior": (1, 100), "tau_prior": (1, 100)}
     fit = adaptive.normal_hierarchy(scores, outcome="mathscore", area="school", **priors)
-    # Hoff (2009), section 8.4. His figures are rounded and have Monte Carlo error like ours.
+    # Hoff (2009). His figures are rounded and have Monte Carlo error like ours.
     found = pd.concat([fit.parameters, fit.areas.loc[[46, 82]]])
     assert (np.abs(found["estimate"] - [48.12, 9.21, 4.97, 41.31, 42.53]) < 0.005 + 4 * found["mcse"]).all()
     assert not fit.notices
