@@ -96,12 +96,10 @@ def many_reviews(folder):
             began = time.perf_counter()
             study.approve(study.review(made.settings.start + timedelta(day)))
             seconds.append(time.perf_counter() - began)
-    print(
-        f"review and approve, 1,500 cases: {np.mean(seconds[40:50]):.2f} s at the 50th, {np.mean(seconds[-10:]):.2f} s at the 200th"
-    )
-    print(
-        f"the store: {(folder / 'study.db').stat().st_size / 1e6:.0f} MB; report {timed(ADAPTIVE, 'report', folder)[1]:.1f} s"
-    )
+    early, late = np.mean(seconds[40:50]), np.mean(seconds[-10:])
+    print(f"review and approve, 1,500 cases: {early:.2f} s at the 50th, {late:.2f} s at the 200th")
+    size, report = (folder / "study.db").stat().st_size / 1e6, timed(ADAPTIVE, "report", folder)[1]
+    print(f"then the store is {size:.0f} MB, and the report takes {report:.1f} s")
 
 
 if __name__ == "__main__":
