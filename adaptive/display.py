@@ -8,6 +8,8 @@ from typing import Any
 
 import pandas as pd
 
+from adaptive.phrases import figure
+
 _ROWS, _NOTICES = 10, 5
 
 
@@ -38,5 +40,5 @@ def _shown(value: Any) -> str:
     if isinstance(value, tuple):
         return " to ".join(map(_shown, value))
     if isinstance(value, int | float) and not isinstance(value, bool):
-        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+        return figure(value)
     return str(value)

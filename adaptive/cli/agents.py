@@ -8,6 +8,7 @@ from adaptive.cli import terminal
 from adaptive.cli.app import app, echo_json, json_option, study_folder
 from adaptive.cli.daily import open_study
 from adaptive.cli.simulate import shown, workers_option
+from adaptive.phrases import counted
 
 
 @app.command()
@@ -35,7 +36,7 @@ def agents(
     if as_json:
         echo_json({"mode": fit.mode, "cases": len(fit.observed.cases)} | records)
         return
-    lines = [f"Fitted to {terminal.counted(len(fit.observed.cases), 'eligible case')} attempted by {fit.mode}."]
+    lines = [f"Fitted to {counted(len(fit.observed.cases), 'eligible case')} attempted by {fit.mode}."]
     for name, rows in records.items():
         cells = [[_cell(value) for value in row.values()] for row in rows]
         lines += ["", _TITLES[name], *terminal.table_lines([[key.replace("_", " ") for key in rows[0]], *cells])]

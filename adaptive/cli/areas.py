@@ -12,6 +12,7 @@ import click
 from adaptive.cli import terminal
 from adaptive.cli.app import app, echo_json, json_option
 from adaptive.errors import InputError
+from adaptive.phrases import figure
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -149,7 +150,5 @@ def _of_file(
 
 def _shown(table: pd.DataFrame, rows: int) -> list[str]:
     part = table[[name for name in _SHOWN if name in table]].head(max(rows, 12))
-    text = part.to_string(
-        index=False, na_rep="-", float_format=lambda x: f"{x:,.0f}" if abs(x) >= 1000 else f"{x:z.4g}"
-    )
+    text = part.to_string(index=False, na_rep="-", float_format=figure)
     return text.splitlines() + [f"and {len(table) - len(part):,} more"] * (len(table) > len(part))

@@ -10,6 +10,7 @@ from adaptive.cli import terminal
 from adaptive.cli.app import app, echo_json, json_option, study_folder
 from adaptive.cli.daily import open_study
 from adaptive.cli.init import SYSTEMS
+from adaptive.phrases import counted
 
 _SYSTEMS = """\b
 System (and extra)  Server            Client  Secrets, from the environment
@@ -76,14 +77,14 @@ def push(folder: Path, send: bool, undo: bool, as_json: bool) -> None:
     if as_json:
         echo_json({"review": result.review, "dry_run": not send, "undo": undo, "counts": counts})
         return
-    changes = terminal.counted(counts["sent" if send else "to send"], "change")
+    changes = counted(counts["sent" if send else "to send"], "change")
     lines = [
         f"{'Sent' if send else 'Dry run: would send'} {changes}; {counts['unchanged']:,} already as they should be."
     ]
     for why, count in Counter(change.why for change in result.changes if change.why).items():
-        lines.append(f"Withheld from {terminal.counted(count, 'case')}: {why}.")
+        lines.append(f"Withheld from {counted(count, 'case')}: {why}.")
     if result.missing:
-        lines.append(f"The server lacks {terminal.counted(len(result.missing), 'case')}, such as {result.missing[0]}.")
+        lines.append(f"The server lacks {counted(len(result.missing), 'case')}, such as {result.missing[0]}.")
     terminal.echo([*lines, f"See {path}." + (" Add --send to write them." if counts["to send"] else "")])
 
 
@@ -99,4 +100,4 @@ def worklist(folder: Path, system: str | None) -> None:
 
     with open_study(folder) as study:
         path, cases, use = write_worklist(study, system)
-    terminal.echo([f"Wrote {terminal.counted(cases, 'case')} to {path}.", use])
+    terminal.echo([f"Wrote {counted(cases, 'case')} to {path}.", use])

@@ -13,6 +13,7 @@ import click
 from adaptive.cli import terminal
 from adaptive.cli.app import app, echo_json, json_option, study_folder
 from adaptive.errors import InputError
+from adaptive.phrases import counted
 
 if TYPE_CHECKING:
     from adaptive.review import Review
@@ -99,7 +100,7 @@ def approve(folder: Path, only: tuple[str, ...], where: tuple[str, ...], as_json
         text = f"Nothing {'of that kind ' * bool(waiting)}is left to approve in {which}."
     else:
         text = f"Approved {which}: {_counts(decision) or 'it proposed no subsample or stop'}."
-    _report(decision, text + f" Still waiting: {terminal.counted(waiting, 'proposal')}." * bool(waiting), as_json)
+    _report(decision, text + f" Still waiting: {counted(waiting, 'proposal')}." * bool(waiting), as_json)
 
 
 @app.command()
@@ -129,7 +130,7 @@ def override(
         decision = study.override(action, reason=reason, cases=cases, group=_group(where), mode=mode, window=window)
         if again := _review_again(study):
             again += _unheeded(study, decision, action)
-    text = f"Override {decision.number}: {action} for {terminal.counted(decision.counts[action], 'case')}."
+    text = f"Override {decision.number}: {action} for {counted(decision.counts[action], 'case')}."
     _report(decision, text + again, as_json)
 
 
@@ -175,7 +176,7 @@ def _unheeded(study: Study, decision: Decision, action: str) -> str:
         "on which work is over": len(ordered) - len(found),
         "that a rule holds back today (`adaptive explain` says which)": (found != action).sum() * (action != "clear"),
     }
-    said = [f"{terminal.counted(count, 'case')} {why}" for why, count in parts.items() if count]
+    said = [f"{counted(count, 'case')} {why}" for why, count in parts.items() if count]
     return f"\nIt has no effect on {', or on '.join(said)}." if said else ""
 
 

@@ -10,6 +10,7 @@ from adaptive.cli import terminal
 from adaptive.cli.app import app, echo_json, json_option, study_folder
 from adaptive.cli.daily import open_study
 from adaptive.errors import InputError
+from adaptive.phrases import counted
 
 
 @app.command()
@@ -30,14 +31,14 @@ def validate(folder: Path, as_json: bool) -> None:
         raise SystemExit(2) from None
     counts = {"case": len(records.cases), "call": len(records.calls), "response": len(records.responses)}
     if as_json:
-        counted = {f"{noun}s": count for noun, count in counts.items()}
-        echo_json({"valid": True, "problems": [], "counts": counted, "notices": records.notices})
+        totals = {f"{noun}s": count for noun, count in counts.items()}
+        echo_json({"valid": True, "problems": [], "counts": totals, "notices": records.notices})
         return
     kinds = {
         "numbers": list(records.covariates.select_dtypes("number")),
         "categories": list(records.covariates.select_dtypes("category")),
     }
-    lines = [f"No problems: {', '.join(terminal.counted(count, noun) for noun, count in counts.items())}."]
+    lines = [f"No problems: {', '.join(counted(count, noun) for noun, count in counts.items())}."]
     lines += [f"Covariates read as {kind}: {', '.join(names)}." for kind, names in kinds.items() if names]
     terminal.echo(lines + terminal.notice_lines(records.notices, shown=None))
 
@@ -122,7 +123,7 @@ def erase(folder: Path, cases: tuple[str, ...]) -> None:
     """Remove a person's records from the store, its history and out/, and keep them out of later intakes."""
     with open_study(folder) as study:
         erased = study.erase(cases)
-    lines = [f"Erased {terminal.counted(erased.rows, 'stored row')}. Later exports of these ids will be ignored."]
+    lines = [f"Erased {counted(erased.rows, 'stored row')}. Later exports of these ids will be ignored."]
     lines += [f"Deleted {path}; the command that made it will make it again." for path in erased.deleted]
     lines += [f"The backup {path} is unchanged: replace it with a new one." for path in erased.backups]
     terminal.echo([*lines, "Your own exports are never changed: remove the person from them too."])
@@ -143,7 +144,7 @@ def _event(event: dict[str, Any]) -> str:
             counts = "".join(f"; {count:,} {what}" for what, count in event["counts"].items())
             return f"approval of review {event['review']}{counts}"
         case "override":
-            return f"override: {event['action']} for {terminal.counted(event['cases'], 'case')}: {event['reason']}"
+            return f"override: {event['action']} for {counted(event['cases'], 'case')}: {event['reason']}"
         case "undo":
             return f"undo of {event['was']} {event['undone']}"
     rest = list(event.items())[5:]

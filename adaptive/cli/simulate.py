@@ -13,6 +13,7 @@ from adaptive.cli import terminal
 from adaptive.cli.app import app, echo_json, json_option, study_folder
 from adaptive.cli.daily import open_study
 from adaptive.errors import InputError, suggestion
+from adaptive.phrases import counted
 
 if TYPE_CHECKING:
     from adaptive.reports.layout import Page
@@ -128,5 +129,5 @@ def _replay_lines(summary: Mapping[str, Any]) -> list[str]:
     return [
         *lines,
         "",
-        f"90% ranges that held, over {terminal.counted(len(summary['forecasts']), 'review')}: {coverage}.",
+        f"90% ranges that held, over {counted(len(summary['forecasts']), 'review')}: {coverage}.",
     ]

@@ -9,6 +9,8 @@ from typing import Any
 
 import click
 
+from adaptive.phrases import counted, figure
+
 _OUTCOMES_SHOWN = 4
 _NOTICES_SHOWN = 3
 _LABEL = 11
@@ -17,10 +19,6 @@ _LABEL = 11
 def echo(lines: Iterable[str]) -> None:
     # Names and codes come from the user's files, and must not be able to steer the terminal.
     click.echo("\n".join(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", line) for line in lines))
-
-
-def counted(count: float, noun: str) -> str:
-    return f"{count:,.0f} {noun}{'' if round(count) == 1 else 's'}"
 
 
 def review_lines(summary: Mapping[str, Any]) -> list[str]:
@@ -116,6 +114,4 @@ def _labelled(label: str, text: str) -> str:
 
 
 def _figure(value: float | None) -> str:
-    if value is None:
-        return "-"
-    return f"{value:,.0f}" if abs(value) >= 1000 or isinstance(value, int) else f"{value:#.4g}"
+    return "-" if value is None else figure(value, padded=True)

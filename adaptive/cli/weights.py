@@ -1,12 +1,13 @@
 """`adaptive weights`: what the statistician takes away."""
 
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import click
 
+from adaptive.cli import terminal
 from adaptive.cli.app import app, echo_json, json_option, study_folder
+from adaptive.phrases import figure
 
 _ROWS_SHOWN = 24
 # Files of an earlier run that this one may not write again.
@@ -19,24 +20,18 @@ _OPTIONAL = ("totals.csv", "imputations.csv", "change.csv", "panel_weights_*.csv
 @click.option("--by", multiple=True, metavar="COLUMN", help="Also estimate by this covariate or stratum. Repeatable.")
 def weights(folder: Path, as_json: bool, by: tuple[str, ...]) -> None:
     """Write final and replicate weights, imputations, and estimates by domain to out/weights/."""
-    from rich.console import Console
-    from rich.progress import track
-
     from adaptive.review import fit_models
     from adaptive.review.plain import plain
+    from adaptive.simulation.replicates import shown_progress
     from adaptive.store.outputs import write_csv
     from adaptive.study import Study
     from adaptive.weighting import deliver
 
-    console = Console(stderr=True)
-
-    def shown(steps: range, task: str) -> Iterable[int]:
-        return track(steps, task, console=console, transient=True, disable=not console.is_terminal)
-
     with Study.open(folder) as study:
-        outcomes = fit_models(study.whole_snapshot(), study.settings)
+        snapshot = study.whole_snapshot()
+        outcomes = fit_models(snapshot, study.settings, study.posterior_before(snapshot.as_of))
         out = study.out / "weights"
-    made = deliver(outcomes, by=by, track=shown)
+    made = deliver(outcomes, by=by, track=shown_progress)
     files = [write_csv(out / f"{name}.csv", table) for name, table in made.tables.items()]
     for stale in {path for pattern in _OPTIONAL for path in out.glob(pattern)} - set(files):
         stale.unlink()
@@ -50,13 +45,10 @@ def weights(folder: Path, as_json: bool, by: tuple[str, ...]) -> None:
     if as_json:
         echo_json(plain(summary))
     else:
-        click.echo(_report(plain(summary), out))
+        terminal.echo([_report(plain(summary), out)])
 
 
 def _report(summary: dict[str, Any], out: Path) -> str:
-    def figure(value: float) -> str:
-        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
-
     def line(label: str, row: dict[str, Any], column: str) -> str:
         interval = f"{figure(row['lower'])} to {figure(row['upper'])}" if row["se"] is not None else "no interval"
         return f"  {label:<52}{figure(row[column]):>10}  {interval:<24}{row['answers']:>8,}"

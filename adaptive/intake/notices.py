@@ -11,6 +11,7 @@ from adaptive.dispositions import Disposition
 from adaptive.intake.batch import user_column
 from adaptive.intake.sample import Sample
 from adaptive.intake.table import Column
+from adaptive.phrases import counted
 from adaptive.settings import Settings
 from adaptive.spelling import fold
 
@@ -21,17 +22,13 @@ class Answers:
     text: Column
 
 
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def _examples(ids: list[str]) -> str:
     return f"({'such as ' * (len(ids) > 3)}{', '.join(ids[:3])})"
 
 
 def _cases(sample: Sample, cases: np.ndarray) -> str:
     distinct = np.unique(cases)
-    return f"{_counted(len(distinct), 'case')} {_examples(sample.ids.take(distinct[:4]).to_pylist())}"
+    return f"{counted(len(distinct), 'case')} {_examples(sample.ids.take(distinct[:4]).to_pylist())}"
 
 
 def held(sample: Sample, ids: Iterable[str]) -> Iterator[str]:
@@ -40,13 +37,13 @@ def held(sample: Sample, ids: Iterable[str]) -> Iterator[str]:
         return
     distinct = sorted(set(ids))
     notice = (
-        f"The frame lacks the ids of {_counted(len(ids), 'record')} {_examples(distinct)}. "
+        f"The frame lacks the ids of {counted(len(ids), 'record')} {_examples(distinct)}. "
         "They are held, and will count once their cases are in the frame."
     )
     places = pc.index_in(_loosely(pa.array(distinct, pa.string())), _loosely(sample.ids)).to_pylist()
     if alike := [(case, sample.ids[at].as_py()) for case, at in zip(distinct, places, strict=True) if at is not None]:
         notice += (
-            f" For {_counted(len(alike), 'id')}, the frame has one that differs only in padding with leading zeros, "
+            f" For {counted(len(alike), 'id')}, the frame has one that differs only in padding with leading zeros, "
             f"letter case or decimals ({alike[0][0]} and {alike[0][1]}): export ids as text, the same in every file."
         )
     yield notice
@@ -68,13 +65,13 @@ def about_calls(
     case, day = made["case"], made["day"]
     past = day < morning
     if undated := (past & np.isnat(made["time"])).sum() * (not settings.calls.count):
-        yield f"The date is missing for {_counted(undated, 'call')}; each took that of a neighbouring call, if any."
+        yield f"The date is missing for {counted(undated, 'call')}; each took that of a neighbouring call, if any."
     if blank := (past & (made["result"] == Disposition.UNKNOWN) & ~made["filled"]).sum():
-        yield f"The result is missing for {_counted(blank, 'call')}; each counts as an attempt with no known result."
+        yield f"The result is missing for {counted(blank, 'call')}; each counts as an attempt with no known result."
     outside = past & ((day < np.datetime64(settings.start)) | (day > np.datetime64(settings.end)))
     if outside.any():
         yield (
-            f"The field period does not include the date of {_counted(outside.sum(), 'call')}, for "
+            f"The field period does not include the date of {counted(outside.sum(), 'call')}, for "
             f"{_cases(sample, case[outside])}. They are counted; check the dates, and `start` and `end`."
         )
     follows = (case[1:] == case[:-1]) & past[1:] & past[:-1]

@@ -116,12 +116,6 @@ def result_book(settings: Settings) -> ResultBook:
     return ResultBook({str(name): codes for name, codes in settings.dispositions.items()})
 
 
-def classify(table: TextTable, settings: Settings) -> np.ndarray:
-    """The Disposition of each row of a table of calls."""
-    book = result_book(settings)
-    return book.classes(table, book.deciding(table, [n for n in settings.calls.disposition if table.matches(n)]))
-
-
 def mode_book(settings: Settings) -> CodeBook:
     return CodeBook(
         (code, place) for place, (name, mode) in enumerate(settings.modes.items()) for code in mode.codes or (name,)

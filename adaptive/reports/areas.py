@@ -10,6 +10,7 @@ from adaptive.areas.needs import records
 from adaptive.areas.survey import study_areas
 from adaptive.errors import InputError
 from adaptive.fieldwork import Snapshot
+from adaptive.phrases import counted
 from adaptive.reports.area_map import area_map, outlines
 from adaptive.reports.layout import Block, Bullets, Column, Details, Row, Section, Table, interval_chart, wording
 from adaptive.settings import Settings
@@ -115,7 +116,7 @@ def _targets(rows: list[dict[str, Any]]) -> str:
     )
     total = len(met) + len(coming) + len(short)
     return wording.sentences(
-        total and f"The target is met in {len(met):,} of {wording.counted(total, 'area')}.",
-        coming and f"{wording.counted(len(coming), 'more is', 'more are')} on course.",
+        total and f"The target is met in {len(met):,} of {counted(total, 'area')}.",
+        coming and f"{counted(len(coming), 'more is', 'more are')} on course.",
         short and f"Falling short: {wording.listed(sorted(short))}.",
     )

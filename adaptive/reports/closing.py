@@ -8,12 +8,12 @@ import numpy as np
 
 from adaptive.indicators.composition import composition
 from adaptive.indicators.pattern_mixture import WEAK_RHO
+from adaptive.phrases import counted
 from adaptive.reports.briefing import FEWEST_SHOWN, Briefing, group_name
 from adaptive.reports.fieldwork import uncredited
 from adaptive.reports.layout import Block, Bullets, Column, Facts, Section, Table
 from adaptive.reports.layout.wording import (
     capital,
-    counted,
     day,
     fixed,
     listed,

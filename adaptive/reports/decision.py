@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from adaptive.phrases import counted
 from adaptive.reports.briefing import Briefing
 from adaptive.reports.charts import callback_name
 from adaptive.reports.layout import Block, Bullets, Callout, Column, Command, Details, Facts, Link, Row, Section, Table
 from adaptive.reports.layout.wording import (
     capital,
     chance,
-    counted,
     day,
     listed,
     money,

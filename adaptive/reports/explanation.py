@@ -13,9 +13,10 @@ from adaptive.dispositions import NAMES
 from adaptive.errors import InputError
 from adaptive.fieldwork.attempts import day_number
 from adaptive.models.predictors import CONTACT, INTERVIEW
+from adaptive.phrases import counted
 from adaptive.reports.briefing import Briefing
 from adaptive.reports.fieldwork import standing_name
-from adaptive.reports.layout.wording import capital, counted, day, money, rough_percent, sentences, whole
+from adaptive.reports.layout.wording import capital, day, money, rough_percent, sentences, whole
 from adaptive.reports.work_lists import rows_of
 from adaptive.review import Review
 from adaptive.review.plain import plain

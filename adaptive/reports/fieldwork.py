@@ -7,10 +7,11 @@ from datetime import timedelta
 import numpy as np
 
 from adaptive.indicators.effort import days_silent
+from adaptive.phrases import counted
 from adaptive.reports import charts
 from adaptive.reports.briefing import Briefing
 from adaptive.reports.layout import Bullets, Callout, Column, Details, Row, Section, Table, Tile, Tiles
-from adaptive.reports.layout.wording import counted, day, fixed, listed, money, percent, rough_percent, sentences, whole
+from adaptive.reports.layout.wording import day, fixed, listed, money, percent, rough_percent, sentences, whole
 from adaptive.review.accounting import accounting, left_to_do
 
 _QUIET = 3  # days without a record, which is more than a weekend

@@ -4,20 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
+from adaptive.phrases import counted
 from adaptive.reports.briefing import Briefing, group_name
 from adaptive.reports.layout import Tile, Tiles
-from adaptive.reports.layout.wording import (
-    counted,
-    fixed,
-    listed,
-    money,
-    percent,
-    quoted,
-    rough_percent,
-    sentences,
-    span,
-    whole,
-)
+from adaptive.reports.layout.wording import fixed, listed, money, percent, quoted, rough_percent, sentences, span, whole
 
 IN_DANGER = ("at_risk", "short", "out_of_reach")
 _ON_COURSE = "The survey is on course for every target:"

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING
 
 from markupsafe import Markup
 
+from adaptive.phrases import counted
 from adaptive.reports import REVIEW_PAGE, charts, fieldwork, headlines, quality, refresh_work_lists
 from adaptive.reports.briefing import Briefing
 from adaptive.reports.decision import advice, decision
 from adaptive.reports.experiments import experiments
 from adaptive.reports.layout import Column, Command, Details, Page, Section, Table
-from adaptive.reports.layout.wording import capital, counted, day, listed, percent, rough_percent, sentences, whole
+from adaptive.reports.layout.wording import capital, day, listed, percent, rough_percent, sentences, whole
 from adaptive.reports.trail import interventions
 from adaptive.reports.work_lists import WorkLists, instructions, rows_of
 from adaptive.review import Review

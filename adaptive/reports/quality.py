@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from adaptive.phrases import counted
 from adaptive.reports import charts
 from adaptive.reports.briefing import CHARTED, FEWEST_SHOWN, Briefing, group_name
 from adaptive.reports.headlines import IN_DANGER
@@ -11,7 +12,6 @@ from adaptive.reports.layout import Block, Column, Details, Facts, Row, Section,
 from adaptive.reports.layout.wording import (
     capital,
     chance,
-    counted,
     fixed,
     listed,
     number,
@@ -76,11 +76,10 @@ def balance(brief: Briefing) -> Section:
         "of responding "
         f"does not: that is {fixed(found['cv'])}, and 0 is even.",
     )
-    # The forecast's index is not adjusted for noise as today's is, so only the gap between the two plans is told.
     plan, usual = (forecast[name]["r_indicator"] for name in ("plan", "carry_on"))
     gain = 0 if plan is None or usual is None else round(plan - usual, 2)
     ending = f"{fixed(abs(gain))} {'higher' if gain > 0 else 'lower'} than" if gain else "much the same as"
-    ahead = f"With the plan, the R-indicator should end {ending} it would by carrying on as usual."
+    ahead = "" if plan is None else f"With the plan it should end near {fixed(plan)}, {ending} by carrying on as usual."
     both = [name for name, row in brief.summary["covariates"].items() if row["predicts"] == "both"]
     matter = both and f"Both response and answers differ by {listed(both)}, so gaps there bias unadjusted figures."
     rows = [

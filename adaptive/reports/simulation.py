@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from datetime import date
 from typing import Any
 
+from adaptive.phrases import counted
 from adaptive.reports.layout import (
     Band,
     Bullets,
@@ -67,11 +68,11 @@ def simulation_page(summary: Summary) -> Page:
         dots("r_indicator", "Balance", "The R-indicator: 1 means that all groups respond alike.", number),
     ]
     assumed = [f"{row['scenario']}: {row['description']}" for row in rows]
-    assumed.append(f"A policy reviews every {wording.counted(summary['review_every'], 'day')}, and all is approved.")
+    assumed.append(f"A policy reviews every {counted(summary['review_every'], 'day')}, and all is approved.")
     return Page(
         summary["name"],
         "Simulation",
-        f"From the morning of {wording.day(summary['as_of'])}, {wording.counted(summary['replicates'], 'run')} each",
+        f"From the morning of {wording.day(summary['as_of'])}, {counted(summary['replicates'], 'run')} each",
         [_expectation(first), *(_difference(row, first) for row in rows[1:4])],
         [
             Section("Where each scenario ends", [Row(charts), Table("Results", results, rows, error)], "Results"),
@@ -106,7 +107,7 @@ def _difference(row: Summary, first: Summary) -> str:
 def replay_page(summary: Summary) -> Page:
     actual, engine, forecasts = summary["actual"], summary["savings"][0], summary["forecasts"]
     days = [date.fromisoformat(row["day"]) for row in forecasts]
-    period = wording.counted(summary["every"], "day")
+    period = counted(summary["every"], "day")
 
     def chart(title: str, text: str, keys: tuple[str, str, str], real: list[float]) -> Figure:
         expected, lower, upper = ([row[key] for row in forecasts] for key in keys)

@@ -7,8 +7,9 @@ from typing import Any
 
 import pandas as pd
 
+from adaptive.phrases import counted
 from adaptive.reports.briefing import Briefing
-from adaptive.reports.layout.wording import capital, counted, fixed, listed, money, percent, sentences, whole
+from adaptive.reports.layout.wording import capital, fixed, listed, money, percent, sentences, whole
 from adaptive.review.follow_through import positions
 
 _LONGEST_ID = 4  # words

@@ -7,7 +7,21 @@ from pydantic import Field, field_validator
 
 from adaptive.settings.base import Section
 
-Item = Literal["action", "priority", "mode", "window", "interviewer", "reason"]
+Item = Literal[
+    "action",
+    "priority",
+    "mode",
+    "window",
+    "interviewer",
+    "reason",
+    "not_before",
+    "not_after",
+    "appointment",
+    "contact_point",
+    "treatment",
+    "close_mode",
+]
+_USUAL_FIELDS: dict[Item, str] = {"action": "rsd_action", "priority": "rsd_priority"}
 
 
 class Connection(Section):
@@ -20,7 +34,7 @@ class Connection(Section):
     calls: str | None = Field(None, description="The form, roster or instrument that holds the calls.")
     responses: str | None = Field(None, description="The form or instrument that holds the answers.")
     fields: dict[Item, str] = Field(
-        default_factory=lambda: {"action": "rsd_action", "priority": "rsd_priority"},
+        default_factory=_USUAL_FIELDS.copy,
         description="The system's field for each part of a decision. No other field is ever written.",
     )
     timeout: float = Field(60, gt=0, le=3600, description="Seconds to wait for each reply from the server.")

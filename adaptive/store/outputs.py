@@ -1,5 +1,6 @@
 """Writing files whole or not at all, and tables whose text a spreadsheet will not run."""
 
+import codecs
 import io
 import json
 import os
@@ -8,7 +9,7 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
@@ -63,16 +64,25 @@ def csv_bytes(table: pd.DataFrame) -> bytes:
 
     Text that a spreadsheet would take for a formula gets a leading apostrophe, which `read_table` takes off again.
     """
-    names = _guarded(pa.array([str(name) for name in table.columns], pa.string())).to_pylist()
     sink = io.BytesIO()
-    arrow_csv.write_csv(pa.table([_csv_column(values) for _, values in table.items()], names=names), sink)
-    content = sink.getvalue()
-    # Excel reads UTF-8 only after a byte order mark, which other programs prefer not to meet.
-    return content if content.isascii() else b"\xef\xbb\xbf" + content
+    _write_rows(table, sink)
+    return sink.getvalue()
 
 
 def write_csv(path: Path, table: pd.DataFrame) -> Path:
-    return write_bytes(path, csv_bytes(table))
+    with replacing(path) as partial, partial.open("wb") as sink:
+        _write_rows(table, sink)
+    return path
+
+
+def _write_rows(table: pd.DataFrame, sink: BinaryIO) -> None:
+    names = _guarded(pa.array([str(name) for name in table.columns], pa.string()))
+    columns = [_csv_column(values) for _, values in table.items()]
+    # Excel reads UTF-8 only after a byte order mark, which other programs prefer not to meet.
+    texts = [column for column in (names, *columns) if column.type == pa.string()]
+    if not all(pc.all(pc.string_is_ascii(text), min_count=0).as_py() for text in texts):
+        sink.write(codecs.BOM_UTF8)
+    arrow_csv.write_csv(pa.table(columns, names=names.to_pylist()), sink)
 
 
 def write_excel(path: Path, sheets: Mapping[str, pd.DataFrame]) -> Path:

@@ -8,6 +8,7 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
 import pandas as pd
 
 from adaptive.errors import InputError
@@ -173,8 +174,12 @@ class Study:
         from adaptive.review import estimate
 
         snapshot = self.whole_snapshot()
-        previous = self._review_before(snapshot.as_of)
-        return estimate(snapshot, self.settings, previous.posterior if previous else None)
+        return estimate(snapshot, self.settings, self.posterior_before(snapshot.as_of))
+
+    def posterior_before(self, day: date) -> dict[str, np.ndarray] | None:
+        """That of the last review of an earlier day. A fit that starts from it is quicker."""
+        previous = self._review_before(day)
+        return previous.posterior if previous else None
 
     def reviews(self) -> list[StoredReview]:
         """Every review, the oldest first."""

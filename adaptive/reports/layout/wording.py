@@ -96,11 +96,6 @@ def span(lower: Any, upper: Any, show: Format = number) -> str:
     return DASH if missing(lower) or missing(upper) else f"{show(lower).removesuffix(' points')} to {show(upper)}"
 
 
-def counted(count: float, one: str, several: str | None = None) -> str:
-    """Such as "1 case" or "1,200 cases"; `counted(n, "case is", "cases are")` makes the verb agree."""
-    return f"{whole(count)} {one if round(count) == 1 else several or one + 's'}"
-
-
 def listed(items: Iterable[str], most: int = 6) -> str:
     names = list(items)
     if len(names) > most + 1:
