@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from adaptive.errors import InputError
-from adaptive.indicators.pattern_mixture import BiasIndices, Pattern, pattern_mixture
+from adaptive.indicators.pattern_mixture import BiasIndices, pattern_mixture
+from adaptive.indicators.patterns import Patterns
 from adaptive.indicators.representativeness import RIndicator, representativeness
 from adaptive.weighting.columns import MOST_CATEGORIES, column, covariate_columns, numbers, require, weights
 from adaptive.weighting.covariates import Covariates, Grouping, grouping
@@ -24,7 +25,7 @@ def bias_indices(
     if not answered.any():
         raise InputError(f"Column {outcome!r} is blank throughout, so there are no respondents to learn from.")
     predictors = _coded(_predictors(data, covariates, outcome), len(data))
-    pattern = Pattern.of(predictors, answered, design_weight, np.ones(len(data)))
+    pattern = Patterns(predictors, answered, design_weight, np.ones(len(data))).of(answered)
     try:
         return pattern_mixture(pattern, y[answered], rng=np.random.default_rng(seed), draws=4000)
     except InputError as reason:

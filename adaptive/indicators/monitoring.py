@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,8 @@ from adaptive.errors import InputError
 from adaptive.fieldwork import Snapshot
 from adaptive.indicators.balance import study_balance, study_covariates
 from adaptive.indicators.pace import against_earlier_waves
-from adaptive.indicators.pattern_mixture import BiasIndices, Pattern, pattern_mixture
+from adaptive.indicators.pattern_mixture import BiasIndices, pattern_mixture
+from adaptive.indicators.patterns import Patterns
 from adaptive.indicators.rates import OutcomeRates, aapor_counts, outcome_rates
 from adaptive.indicators.representativeness import RIndicator
 from adaptive.indicators.roles import ROLES, Association, associations
@@ -22,6 +24,7 @@ from adaptive.weighting.covariates import BLANK, Covariates, Grouping, grouping
 _LAMBDAS = {"0": 0.0, "1": 0.5, "inf": 1.0}  # and the phi of each
 _DRAWS = 600
 _GROUPS_LISTED = 8
+_TOO_GOOD = 0.999  # cross-validated rho
 # Else one stray respondent among the unvisited, who are blank in every observed covariate, speaks for them all.
 _THINNEST = 0.2
 _INDICES = (
@@ -95,6 +98,11 @@ class _Sample:
     covariates: Covariates
     groupings: dict[str, Grouping]
 
+    @cached_property
+    def patterns(self) -> Patterns:
+        responded = self.snapshot.responded & (self.worked > 0)
+        return Patterns(self.covariates, responded, self.weight, self.snapshot.subsampling, thinnest=_THINNEST)
+
     def balance(self) -> tuple[RIndicator | None, list[str]]:
         rows = np.flatnonzero(self.worked)
         responded = self.snapshot.responded[rows]
@@ -148,7 +156,6 @@ class _Sample:
         self, settings: Settings, rng: np.random.Generator
     ) -> tuple[dict[str, dict[str, Any]], dict[str, BiasIndices], list[str]]:
         summaries, indices = {}, {}
-        patterns: dict[bytes, Pattern] = {}
         failed: dict[str, list[str]] = {}
         for name in settings.outcomes:
             values = self.snapshot.answers.get(name, np.full(self.snapshot.size, np.nan))
@@ -163,12 +170,8 @@ class _Sample:
             if not len(y) or not self.groupings:
                 failed.setdefault("there are no covariates" if len(y) else "there are no answers yet", []).append(name)
                 continue
-            if (key := answered.tobytes()) not in patterns:
-                patterns[key] = Pattern.of(
-                    self.covariates, answered, self.weight, self.snapshot.subsampling, thinnest=_THINNEST
-                )
             try:
-                indices[name] = pattern_mixture(patterns[key], y, rng=rng, draws=_DRAWS)
+                indices[name] = pattern_mixture(self.patterns.of(answered), y, rng=rng, draws=_DRAWS)
             except InputError as reason:
                 failed.setdefault(str(reason), []).append(name)
             else:
@@ -178,6 +181,11 @@ class _Sample:
             notices.append(
                 f"The covariates say too little about {', '.join(weak)} for PABU and PABA to mean much "
                 "(cross-validated rho in brackets). Bias there can be neither shown nor ruled out."
+            )
+        if copied := [name for name, found in indices.items() if found.rho_cv > _TOO_GOOD]:
+            notices.append(
+                f"The covariates predict {', '.join(copied)} perfectly, so no bias seems to be left. If one of them "
+                "is a copy of the answer, or is recorded only after an interview, remove it from [frame] covariates."
             )
         return summaries, indices, notices
 

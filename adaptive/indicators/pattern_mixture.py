@@ -15,71 +15,11 @@ from scipy.special import ndtri
 
 from adaptive.display import shows
 from adaptive.errors import InputError
+from adaptive.indicators.patterns import Pattern
 from adaptive.indicators.probit import ProbitIndices, probit_indices, selection_slope
-from adaptive.weighting.covariates import Covariates, ModelMatrix, generalised_inverse
 from adaptive.weighting.newton import fit_probit
 
 WEAK_RHO = 0.3  # cross-validated
-
-
-@dataclass(frozen=True)
-class Pattern:
-    """Who answered an item, and the moments of the covariates, which outcomes with the same answerers share."""
-
-    matrix: ModelMatrix  # every case
-    rows: np.ndarray
-    answerers: ModelMatrix
-    share: np.ndarray  # the answerers' weights, summing to 1
-    worked: np.ndarray  # every case's design weight x subsampling weight
-    inverse: np.ndarray  # of the answerers' second moments
-    rank: int
-    covariance: np.ndarray  # among answerers
-    sample_covariance: np.ndarray
-    gap: np.ndarray  # the sample's means minus the answerers'
-    sample_size: float  # effective
-    gap_noise: tuple[float, float]  # what answerers and others add to the variance of a gap, per unit variance
-
-    @classmethod
-    def of(
-        cls,
-        covariates: Covariates,
-        answered: np.ndarray,
-        weight: np.ndarray,
-        subsampling: np.ndarray,
-        *,
-        thinnest: float = 0.0,
-    ) -> Pattern:
-        worked = weight * subsampling
-        rows = np.flatnonzero(answered)
-        matrix = covariates.matrix(weight, support=answered, thinnest=thinnest)
-        answerers, share, whole = matrix.take(rows), worked[rows] / worked[rows].sum(), weight / weight.sum()
-        moments, sample_moments = answerers.gram(share), matrix.gram(whole)
-        covariance, sample_covariance = (m - np.outer(m[0], m[0]) for m in (moments, sample_moments))
-        # Inverting the centred moments gives no slope to a column that is constant among answerers.
-        inverse, rank = generalised_inverse(covariance + np.diag(np.arange(matrix.width) == 0))
-        centring = np.eye(matrix.width)
-        centring[0, 1:] = -moments[0, 1:]
-        own = whole[rows]
-        noise = float((own - share) @ (own - share)), max(float(whole @ whole - own @ own), 0.0)
-        inverse, gap = centring @ inverse @ centring.T, sample_moments[0] - moments[0]
-        size = float(1 / (whole @ whole))
-        return cls(
-            matrix, rows, answerers, share, worked, inverse, rank, covariance, sample_covariance, gap, size, noise
-        )
-
-    @cached_property
-    def size(self) -> float:
-        """Kish's effective number of answerers."""
-        return float(1 / (self.share @ self.share))
-
-    @cached_property
-    def leverage(self) -> np.ndarray:
-        return self.share * self.answerers.quadratic(self.inverse)
-
-    @cached_property
-    def root(self) -> np.ndarray:
-        values, vectors = np.linalg.eigh(self.inverse)
-        return vectors[:, -self.rank :] * np.sqrt(np.maximum(values[-self.rank :], 0))
 
 
 @dataclass(frozen=True)

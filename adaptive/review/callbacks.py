@@ -35,14 +35,14 @@ def callback_advice(outcomes: Outcomes, rng: np.random.Generator) -> dict[str, A
     made, interview = _follow(outcomes, np.concatenate(groups), depths, rng)
 
     modes = list(settings.modes.values())
-    costs = [np.repeat([getattr(mode, name) for mode in modes], depths) for name in ("attempt_cost", "interview_cost")]
+    attempt_cost, interview_cost = np.repeat([[mode.attempt_cost, mode.interview_cost] for mode in modes], depths, 0).T
     q, plans, at = _late_spread(outcomes, depths), [], 0
     for group in groups:
         reach, agreed = (each[:, at : at + len(group)].mean(1).T.astype(float) for each in (made, interview))
         at += len(group)
         rate = np.clip(agreed / np.maximum(reach[:, :-1], 1e-12), 0, 1)
         closing = np.clip(1 - reach[:, 1:] / np.maximum(reach[:, :-1], 1e-12) - rate, 0, 1 - rate)
-        plans.append(elliott_little(rate, closing, *costs, q=q, smallest_fraction=_FRACTIONS[0]))
+        plans.append(elliott_little(rate, closing, attempt_cost, interview_cost, q=q, smallest_fraction=_FRACTIONS[0]))
 
     mode_of = np.repeat(list(settings.modes), depths)
     overall, *by_stratum = (

@@ -15,6 +15,8 @@ from adaptive.models.matrices import gram
 
 _MOST_LEVELS = 100  # of one covariate; rarer levels count as average
 BLANK = "(blank)"
+_FEW_ROWS = 0.75  # for each cell
+_MANY_ROWS, _MANY_A_COLUMN = 5000, 30
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,13 +26,17 @@ class ModelMatrix:
     cell: np.ndarray
     cells: np.ndarray
     numbers: np.ndarray
+    in_order: bool = False  # each case has a cell of its own, in the same position
 
     @property
     def width(self) -> int:
         return self.cells.shape[1] + len(self.numbers)
 
     def take(self, rows: np.ndarray) -> ModelMatrix:
-        return ModelMatrix(self.cell[rows], self.cells, self.numbers.take(rows, axis=1))
+        cell, numbers = self.cell[rows], self.numbers.take(rows, axis=1)
+        if len(cell) < _FEW_ROWS * len(self.cells):  # every product would pay for the cells that are not used
+            return ModelMatrix(np.arange(len(cell)), self.cells[cell], numbers, in_order=True)
+        return ModelMatrix(cell, self.cells, numbers)
 
     def dense(self) -> np.ndarray:
         return np.hstack([self.cells[self.cell], self.numbers.T])
@@ -49,12 +55,19 @@ class ModelMatrix:
         result = np.empty((self.width, self.width))
         result[:split, :split] = gram(self.cells, self._by_cell(weight))
         if len(weighted):
-            result[split:, :split] = np.array([self._by_cell(row) for row in weighted]) @ self.cells
+            by_cell = weighted if self.in_order else np.array([self._by_cell(row) for row in weighted])
+            result[split:, :split] = by_cell @ self.cells
             result[:split, split:] = result[split:, :split].T
             result[split:, split:] = weighted @ self.numbers.T
         return result
 
-    def quadratic(self, matrix: np.ndarray) -> np.ndarray:
+    def leverage(self, weight: np.ndarray, inverse: np.ndarray, rank: int) -> np.ndarray:
+        """Each row's, in a weighted regression. Among many rows all are small, and go by their weights alone."""
+        if len(weight) > max(_MANY_ROWS, _MANY_A_COLUMN * self.width):
+            return weight * (rank / weight.sum())
+        return weight * self._quadratic(inverse)
+
+    def _quadratic(self, matrix: np.ndarray) -> np.ndarray:
         """x'Mx for each row x, with M symmetric."""
         split = self.cells.shape[1]
         carried = self.cells @ matrix[:split]
@@ -162,19 +175,25 @@ class Covariates:
         its support for its weight is under `thinnest` times the whole sample's.
         """
         by_cell = np.bincount(self.cell, weight)
-        supported = np.bincount(self.cell, weight > 0 if support is None else support)
         blocks = [np.ones((len(by_cell), 1))]
-        for factor in self.factors:
-            size, count = factor.total(by_cell), factor.total(supported)
-            thin = (count < 10) & (count * size.sum() < thinnest * size * count.sum())
-            usable = np.flatnonzero((count >= fewest) & (size > 0) & ~thin)
-            kept = usable[np.argsort(-size[usable], kind="stable")[: self.most_levels]]
+        for factor, kept in zip(self.factors, self.levels(weight, support, fewest, thinnest), strict=True):
             if len(kept) > 1:
-                coding = np.zeros((len(size), len(kept) - 1))
+                size, coding = factor.total(by_cell), np.zeros((len(factor.labels), len(kept) - 1))
                 coding[kept[1:], np.arange(len(kept) - 1)] = 1
                 coding[kept[0]] = -size[kept[1:]] / size[kept[0]]
                 blocks.append(coding[factor.code])
         return ModelMatrix(self.cell, np.hstack(blocks), self.numbers)
+
+    def levels(self, weight: np.ndarray, support: np.ndarray | None, fewest: int, thinnest: float) -> list[list[int]]:
+        """The levels of each factor that `matrix` tells apart, the largest first."""
+        by_cell, levels = np.bincount(self.cell, weight), []
+        supported = np.bincount(self.cell, weight > 0 if support is None else support)
+        for factor in self.factors:
+            size, count = factor.total(by_cell), factor.total(supported)
+            thin = (count < 10) & (count * size.sum() < thinnest * size * count.sum())
+            usable = np.flatnonzero((count >= fewest) & (size > 0) & ~thin)
+            levels.append(usable[np.argsort(-size[usable], kind="stable")[: self.most_levels]].tolist())
+        return levels
 
 
 def _is_number(values: pd.Series) -> bool:

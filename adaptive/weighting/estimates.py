@@ -106,7 +106,7 @@ class _Answerers:
             weight = weight * (totals[0] / weight.sum())
             if enough:
                 weight = weight * TO_FRAME.solve(matrix, weight, totals).fitted
-        inverse = generalised_inverse(matrix.gram(weight))[0] if enough else np.zeros((matrix.width,) * 2)
-        leverage = np.minimum(weight * matrix.quadratic(inverse), 0.9)
+        inverse, rank = generalised_inverse(matrix.gram(weight)) if enough else (np.zeros((matrix.width,) * 2), 0)
+        leverage = np.minimum(matrix.leverage(weight, inverse, rank), 0.9)
         psus = int(np.count_nonzero(np.bincount(design.psu[rows])))
         return cls(rows, matrix, weight, weight / np.sqrt(1 - leverage), inverse, psus, design.degrees_of_freedom(rows))

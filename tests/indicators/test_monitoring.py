@@ -116,3 +116,19 @@ def test_the_expected_r_indicator_is_the_mean_of_those_that_follow(data):
     eventual = np.where(snapshot.responded, 1.0, np.where(data.tenure == "rents", 0.15, 0.4))
     ends = [study_balance(snapshot, rng.random(3000) < eventual, covariates, {}).value for _ in range(100)]
     assert expected_r_indicator(snapshot, eventual, covariates) == pytest.approx(np.mean(ends), abs=0.004)
+
+
+@pytest.mark.parametrize("skipping", ["a few", "most", "a whole group"])
+def test_an_item_that_some_skip_gets_the_indices_that_it_has_alone(data, skipping):
+    lot = np.random.default_rng(8).random(3000)
+    data["door"] = np.where(lot < 0.1, "red", np.where(lot < 0.5, "blue", "green"))
+    skips = {"a few": data.index % 20 == 0, "most": data.index % 5 > 0, "a whole group": data.door == "red"}[skipping]
+    data["score"] = data.score.where(~skips & (data.status == Disposition.INTERVIEW))
+    score = monitored(data, covariates=["tenure", "age", "door"])[0]["outcomes"]["score"]
+    alone = bias_indices(data, "score", ["tenure", "age", "door"], "weight")
+    assert [score["rho"], score["rho_cv"], score["pabu"]] == pytest.approx([alone.rho, alone.rho_cv, alone.pabu])
+
+
+def test_a_covariate_that_gives_the_answer_away_is_noticed(data):
+    assert "perfectly" not in monitored(data, covariates=["age"])[1]
+    assert "predict owner perfectly" in monitored(data.assign(twin=data.owner), covariates=["age", "twin"])[1]
