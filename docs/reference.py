@@ -15,7 +15,7 @@ NOTE = "Written from the code by `make reference`."
 
 
 def commands_page():
-    parent = click.Context(main, info_name="adaptive", terminal_width=110)
+    parent = click.Context(main, info_name="adaptive", terminal_width=110, **main.context_settings)
     parts = [
         "# Commands",
         f"{NOTE} The exit status is 0 on success, and 2 for input that you can mend. "

@@ -43,7 +43,7 @@ def weigh(added: list[AddedTerms], anchor: int | None, *, mode_effect: bool) -> 
         log_odds = np.append(log_odds, log_odds[1:] + np.log(_ANCHOR_ODDS))
         slabs = np.vstack([slabs, slabs[1:] | ~others])
     # Without a mode to trust, only early against late respondents within a mode tell how large the correction is.
-    unanchored = slabs[:, anchor] if anchor is not None else slabs.all(1)
+    unanchored = slabs[:, anchor] if anchor is not None else np.asarray(slabs.all(1))
 
     shifts = [[terms.under(np.append(np.where(slab, _SLAB, _SPIKE), none)) for slab in slabs] for terms in added]
     evidence = np.array([[shift.log_evidence - row[0].log_evidence for shift in row] for row in shifts])

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from adaptive.models.evidence import StageData
 from adaptive.models.exact import ExactPosterior, Likelihood
-from adaptive.models.hazard import StageData
 from adaptive.models.outcomes import OutcomeFit, Outcomes
 from adaptive.models.posterior import Posterior
 

@@ -47,7 +47,7 @@ class BorrowedRate:
 def normalised_power_prior(now: Count, earlier: Count, *, power: float | None = None) -> BorrowedRate:
     """Raise the earlier likelihood to a power. Unless it is given, it is learned, from a uniform prior.
 
-    Duan, Ye and Smith (2006), Environmetrics 17(1), 95-106.
+    Duan, Ye and Smith (2006).
     """
     return _update(now, earlier, *(_quadrature() if power is None else (np.array([power]), np.ones(1))))
 
@@ -61,7 +61,7 @@ def likeliest_power(now: Count, earlier: Count) -> float:
 def robust_mixture(now: Count, earlier: Count, *, doubt: float = 0.2) -> BorrowedRate:
     """Take the earlier posterior as the prior, but with probability `doubt` a uniform one instead.
 
-    Schmidli and others (2014), Biometrics 70(4), 1023-1032.
+    Schmidli and others (2014).
     """
     if not 0 < doubt < 1:
         raise InputError(f"doubt is a probability between 0 and 1, not {doubt}.")

@@ -32,7 +32,6 @@ CONTACT = Stage("contact", -0.6, -2.0, per_log_miss=-0.5, detailed=True)
 INTERVIEW = Stage("interview", -0.2, 3.0, detailed=True)
 REFUSAL = Stage("refusal", -0.7, 0.0)  # any result that closes the case without an interview
 APPOINTMENT = Stage("appointment", -0.5, -2.0)
-STAGES = (INELIGIBLE, CONTACT, INTERVIEW, REFUSAL, APPOINTMENT)
 
 _STEPS = np.array([1, 2, 3, 5, 8, 12])
 _LAST = [Disposition[name] for name in ("CONTACT", "APPOINTMENT", "REFUSAL", "PARTIAL", "UNABLE", "INELIGIBLE")]

@@ -1,6 +1,6 @@
 """Penalised spline of propensity prediction: one outcome's regression, and what it implies for the mean.
 
-Little and An (2004), Statistica Sinica 14, 949-968; Zhang and Little (2009), Biometrics 65, 911-918.
+Little and An (2004); Zhang and Little (2009).
 """
 
 from __future__ import annotations

@@ -9,7 +9,8 @@ from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 _WORTH_THREADS = 8000  # cases; below this the work is mostly Python's, which threads only slow down
 _MOST_THREADS = 4  # each holds a model's working arrays
 

@@ -13,7 +13,6 @@ from adaptive.models.evidence import Evidence
 from adaptive.models.hazard import Hazard
 from adaptive.review.proposed import Proposed
 from adaptive.review.rules.enforcement import checked, sealed
-from adaptive.weighting.adjustment import weighting_columns
 from adaptive.weighting.covariates import Covariates
 from adaptive.weighting.intervals import Z95
 from policies import Plan, Policy, Situation, carry_on
@@ -125,8 +124,9 @@ def contrast(one: tuple[float, float], other: tuple[float, float]) -> dict[str, 
 
 def _balance(evidence: Evidence, rows: np.ndarray) -> tuple[float, float]:
     snapshot = evidence.snapshot
-    answered, weight = snapshot.responded[rows].astype(float), snapshot.weight[rows]
-    columns = [column[rows] for column in weighting_columns(snapshot, evidence.settings)]
+    rows = rows & (snapshot.subsampling > 0)
+    answered, weight = snapshot.responded[rows].astype(float), (snapshot.weight * snapshot.subsampling)[rows]
+    columns = [column[rows] for _, column in snapshot.records.covariates.items()]
     if not columns or min(answered.sum(), len(answered) - answered.sum()) < _FEWEST:
         return np.nan, np.nan
     found = representativeness(Covariates.of(columns, len(weight)).matrix(weight), answered, weight, groupings={})

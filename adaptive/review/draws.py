@@ -78,7 +78,7 @@ def _fractions(evidence: Evidence, limits: Limits, situation: Situation, plan: P
     """The chances of being kept at which the budget pays for working the kept cases in depth."""
     budget = situation.budget or 0.0
     deep = limits.enforce(policy(replace(situation, budget=_DEEPER * budget)))
-    planned = deep.attempts.any(1)
+    planned = deep.attempts.sum(1) > 0
     usual = np.median(deep.attempts[planned], axis=0).round().astype(int) if planned.any() else 0
     deep = replace(deep, attempts=np.where(planned[:, None], deep.attempts, np.minimum(usual, situation.most)))
     outlook = situation.outlook(deep)

@@ -13,6 +13,7 @@ from adaptive import weighting
 from adaptive.display import short_table
 from adaptive.models.callback_strata import Shift
 from adaptive.models.outcomes import FEWEST_ANSWERS, OutcomeFit, Outcomes
+from adaptive.phrases import counted, figure
 from adaptive.review.plain import plain
 from adaptive.weighting import SampleDesign, mean_interval, proportion_interval
 
@@ -73,7 +74,9 @@ def estimates_of(outcomes: Outcomes, *, design_based: bool = True) -> Estimates:
                 "Check its column and codes under [outcomes]."
             )
         elif snapshot.responded.any():
-            notices.append(f"{name} has {row['answers']} answers so far. An estimate needs {FEWEST_ANSWERS}.")
+            notices.append(
+                f"{name} has {counted(row['answers'], 'answer')} so far. An estimate needs {FEWEST_ANSWERS}."
+            )
     if snapshot.answers and not snapshot.responded.any():
         notices.append("There are no respondents yet, so there are no estimates. The plan rests on the priors.")
     if rows and stopped_share > 0:
@@ -117,7 +120,7 @@ def _doubts(outcomes: Outcomes, name: str, row: dict[str, float]) -> list[str]:
     settings, verdict = outcomes.hazard.evidence.settings, outcomes.verdicts[name]
     selective = [mode for mode, chance in zip(settings.modes, verdict.selective, strict=True) if chance > 0.3]
     moved, anchor = abs(row["estimate"] - row["frame_only"]) / row["se"], settings.anchor_mode
-    numbers = {key: f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}" for key, value in row.items()}
+    numbers = {key: figure(value) for key, value in row.items()}
     span = f"Other assumptions allow {numbers['sensitivity_lower']} to {numbers['sensitivity_upper']}."
     if anchor in selective:
         return [

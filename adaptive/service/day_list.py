@@ -11,6 +11,7 @@ import pandas as pd
 from adaptive.dispositions import Disposition
 from adaptive.fieldwork.attempts import Attempts
 from adaptive.fieldwork.clock import respondent_time
+from adaptive.fieldwork.history import closing_results
 from adaptive.service.batches import Results
 from adaptive.settings import Settings
 from adaptive.study import Study
@@ -40,7 +41,7 @@ class Progress:
     mode: np.ndarray
     appointment: np.ndarray
 
-    def add(self, row: np.ndarray, results: Results, closes: list[int], midnight: int, now: int) -> None:
+    def add(self, row: np.ndarray, results: Results, closes: list[Disposition], midnight: int, now: int) -> None:
         """Count results that the store has just accepted. `row` is -1 for a case that is not listed."""
         self.closed[row[(row >= 0) & np.isin(results.result, closes)]] = True
         time = np.where(np.isnat(results.time), now, seconds(results.time))
@@ -93,7 +94,7 @@ class DayList:
             return found
 
         progress = Progress(
-            closed=np.isin(snapshot.status, closing(settings)),
+            closed=np.isin(snapshot.status, closing_results(settings)),
             tries=np.bincount(made.case * modes + made.mode, minlength=size * modes).reshape(size, modes),
             today=np.bincount(made.case[made.day >= seconds(day) // DAY], minlength=size),
             time=latest(np.maximum(seconds(calls["time"]), seconds(calls["day"]))),
@@ -107,7 +108,3 @@ class DayList:
         withheld[orders["case"].to_numpy()] = orders["detail"].isin(["hold", "stop"])
         head = day, settings, review.number, review.as_of, approval, snapshot.records.revision
         return cls(*head, actions, hashes(actions["case_id"].to_numpy()), ahead, withheld[case], progress.take(case))
-
-
-def closing(settings: Settings) -> list[int]:
-    return [Disposition.INTERVIEW, Disposition.OPT_OUT, *(Disposition[name.upper()] for name in settings.closes)]

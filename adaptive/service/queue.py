@@ -11,8 +11,9 @@ import pandas as pd
 
 from adaptive.dispositions import NAMES, Disposition
 from adaptive.errors import InputError, suggestion
+from adaptive.fieldwork.history import closing_results
 from adaptive.service.batches import NO_TIME, Results
-from adaptive.service.day_list import DAY, LONG_AGO, NEVER, DayList, closing, hashes, seconds
+from adaptive.service.day_list import DAY, LONG_AGO, NEVER, DayList, hashes, seconds
 from adaptive.service.hours import Hours
 from adaptive.service.leases import Leases
 
@@ -63,7 +64,7 @@ class Queue:
 
     def add(self, results: Results, now: datetime) -> None:
         row = self.rows(results.case_id)
-        self.listed.progress.add(row, results, closing(self._settings), self._midnight, int(seconds(now)))
+        self.listed.progress.add(row, results, closing_results(self._settings), self._midnight, int(seconds(now)))
         busy = results.busy & (seconds(results.time) >= self._midnight) & (row >= 0)
         self._count_busy(np.column_stack([self.listed.hash[row[busy]], seconds(results.time[busy])]))
         self._schedule(np.unique(row[row >= 0]))

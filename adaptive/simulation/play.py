@@ -222,6 +222,8 @@ class Fieldwork:
         orders.allowed[case, mode] -= 1
         orders.last_day[case], orders.last_mode[case] = day_number(attempts.day), mode
         self._latest[case] = results.result
-        owed = (results.result == Disposition.APPOINTMENT) & (orders.allowed[case, mode] > 0)
+        # The engine's plan counts on calling back whoever was just reached.
+        warm = (results.result == Disposition.CONTACT) & (self.design.policy is None)
+        owed = (warm | (results.result == Disposition.APPOINTMENT)) & (orders.allowed[case, mode] > 0)
         orders.attempts[case, mode] = np.maximum(orders.attempts[case, mode] - 1, owed)
         orders.attempts[case[np.isin(results.result, self._closes)]] = 0

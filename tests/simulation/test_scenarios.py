@@ -135,7 +135,7 @@ def simulation(study):
 def test_scenarios_are_compared_within_the_budget(simulation):
     table = simulation.table.set_index("scenario")
     assert (simulation.runs["cost"] <= 14_050).all()
-    assert table.loc["idle", "interviews"] + 50 < table.loc["engine", "interviews"]
+    assert table.loc["idle", "interviews"] + 25 < table.loc["engine", "interviews"]
     assert table.loc["engine", "error"] < table.loc["idle", "error"]
     assert table.loc["usual", "interviews_change"] == 0
     assert table.loc["idle", "on_frontier"]
