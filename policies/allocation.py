@@ -20,7 +20,8 @@ _TIE_SPREAD = 0.1
 _HOPELESS = 2.0
 # However much money is left, an interview is not worth more than this many times the usual cost of one.
 _DEAREST = 50.0
-_FLAT, _MORE_GENEROUS = 1.05, np.geomspace(1.1, 3, 8)
+# Cost x error is flat near its least, so a few percent of it buy many interviews, and with them safety from bias.
+_GENEROUS = 1.4
 
 
 class Aim(Protocol):
@@ -37,7 +38,7 @@ def allocate(situation: Situation, aim: Aim | None = None) -> Plan:
     """The default policy. At a price of money each case has a best sequence of attempts, possibly none.
 
     The price is the one at which expected spending meets the budget. Without a budget it is the one that makes
-    cost x loss least, or as much lower as keeps it within 5% of that.
+    cost x loss least, lowered a little.
 
     Values depend on who else will answer, so each round finds the best plan at the present values
     and mixes it in as far as that helps (the method of Frank and Wolfe).
@@ -61,7 +62,9 @@ def allocate(situation: Situation, aim: Aim | None = None) -> Plan:
         unit = value.mean() or 1.0
         if situation.budget is None:
             level = float(
-                np.log(unit * (situation.spent + cost.sum() + 1e-9) / aim.loss(situation.eventual(interviews)))
+                np.log(
+                    _GENEROUS * unit * (situation.spent + cost.sum() + 1e-9) / aim.loss(situation.eventual(interviews))
+                )
             )
         else:
             budget = situation.budget * len(few.cost) / len(case)
@@ -83,13 +86,6 @@ def allocate(situation: Situation, aim: Aim | None = None) -> Plan:
     turn = np.searchsorted(np.cumsum(shares)[:-1], situation.lot * 4096 % 1, side="right")
     choice, worth = np.array(choices)[turn, np.arange(len(case))], rate * values(interviews)
     interviews, cost = menu.expected(choice)
-    if situation.budget is None:
-        # The product is flat near its least, so a little of it buys many interviews, and with them safety from bias.
-        least = (situation.spent + cost.sum()) * aim.loss(situation.eventual(interviews))
-        for higher in np.outer(_MORE_GENEROUS, worth):
-            more, dearer = menu.expected(wider := menu.choose(higher))
-            if (situation.spent + dearer.sum()) * aim.loss(situation.eventual(more)) <= _FLAT * least:
-                choice, worth, interviews, cost = wider, higher, more, dearer
     stop = menu.expected(menu.choose(_HOPELESS * worth))[0] == 0
     attempts = np.minimum(menu.depths[choice], situation.most)
     return Plan(attempts, worth * interviews / np.maximum(cost, 1e-9), menu.order, stop, worth)

@@ -113,7 +113,7 @@ def _last_resort(rows: pa.Table, chosen: np.ndarray, settings: Settings) -> np.n
     moments, which = np.unique(rows["first_taken"].to_numpy()[chosen], return_inverse=True)
     zone = ZoneInfo(settings.timezone) if settings.timezone else None
     days = np.array([datetime.fromtimestamp(moment, zone).date() for moment in moments.tolist()], "M8[D]")
-    return np.minimum(days - 1, np.datetime64(settings.end)).astype("M8[s]")[which]
+    return np.minimum(days - np.timedelta64(1, "D"), np.datetime64(settings.end)).astype("M8[s]")[which]
 
 
 def _midnight(times: np.ndarray) -> np.ndarray:

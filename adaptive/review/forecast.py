@@ -15,7 +15,8 @@ from policies.error import LeastError, nonresponse_variance
 from policies.menu import Menu
 
 _DRAWS, _CASES = 24, 120
-_TIP = 1.25  # by how much an attempt's yield may well be misjudged
+# An attempt that nearly pays has every later morning on which to be judged worthwhile, so plans mostly grow.
+_TIPS = (0.9, 1.0, 1.5)
 
 
 def forecast(outcomes: Outcomes, planned: Planned, usual: Plan, rng: np.random.Generator) -> dict[str, Any]:
@@ -57,7 +58,7 @@ def _replanning(situation: Situation, plan: Plan) -> np.ndarray:
     if situation.budget is not None or plan.worth is None:
         return np.zeros((2, 2))
     menu = Menu.of(situation)
-    less, same, more = (np.sum(menu.expected(menu.choose(plan.worth * _TIP**k)), axis=1) for k in (-1, 0, 1))
+    less, same, more = (np.sum(menu.expected(menu.choose(plan.worth * tip)), axis=1) for tip in _TIPS)
     return np.column_stack([same - less, more - same])
 
 

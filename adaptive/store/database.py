@@ -40,11 +40,13 @@ class Store:
         self.lock = threading.RLock()
         with self._explained():
             connection = sqlite3.connect(
-                ":memory:" if in_memory else path, WAIT_SECONDS, isolation_level=None, check_same_thread=False
+                ":memory:" if in_memory else path, timeout=WAIT_SECONDS, isolation_level=None, check_same_thread=False
             )
             try:
                 if in_memory and path.exists():
-                    with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=rw", WAIT_SECONDS, uri=True)) as file:
+                    with closing(
+                        sqlite3.connect(f"{path.resolve().as_uri()}?mode=rw", timeout=WAIT_SECONDS, uri=True)
+                    ) as file:
                         file.execute("select count(*) from sqlite_master")  # `backup` would wait for ever
                         file.backup(connection)
                 self.db = Database(connection, execute_plugins=False)

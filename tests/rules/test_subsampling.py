@@ -42,7 +42,7 @@ def test_weights_after_any_approved_draws_are_unbiased(seed, phases, whole_clust
     entering = y > rng.uniform(0, 2, (phases, 1))  # who is still open may depend on the answer itself
     totals = []
     for _ in range(150):
-        alive, last_worked, parts = np.ones(size, bool), np.full(size, day - 1), []
+        alive, last_worked, parts = np.ones(size, bool), np.full(size, day - np.timedelta64(1, "s")), []
         for phase in range(phases):
             on, case = day + np.timedelta64(phase, "D"), np.flatnonzero(alive & entering[phase])
             lot = rng.random(size)[cluster if whole_clusters else slice(None)]
