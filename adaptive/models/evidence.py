@@ -59,6 +59,10 @@ class Evidence:
         return self.ledger.attempts
 
     @cached_property
+    def with_intercept(self) -> np.ndarray:
+        return np.column_stack([np.ones(self.snapshot.size), self.covariates])
+
+    @cached_property
     def cluster(self) -> tuple[np.ndarray, list[str]]:
         """Each case's cluster (-1 for none) and the clusters' names. Very many strata are treated as clusters."""
         cases = self.snapshot.records.cases

@@ -60,9 +60,11 @@ class Hazard:
         (contexts, blocks), draws = design.loading.shape, coefficients.shape[1]
         columns = design.known.shape[1]
         by_context = np.einsum("cb,bpd,cp->pcd", design.loading, slopes.reshape(blocks, columns, draws), design.known)
-        logit = (evidence.covariates[case] @ by_context.reshape(columns, contexts * draws)).reshape(
-            len(case), contexts, draws
-        )
+        by_context = by_context.reshape(columns, contexts * draws)
+        # For many cases, multiplying every row is cheaper than copying theirs out first.
+        many = 4 * len(case) > evidence.snapshot.size
+        logit = (evidence.covariates @ by_context)[case] if many else evidence.covariates[case] @ by_context
+        logit = logit.reshape(len(case), contexts, draws)
         levels = {"interviewer": self._last_interviewer, "cluster": evidence.cluster[0]}
         for (kind, names), effect in zip(evidence.factors(stage), effects, strict=True):
             if names:

@@ -35,7 +35,7 @@ def fit_propensity(hazard: Hazard, updater: Updater) -> Posterior:
     """The chance of having responded by now, from baseline covariates alone: response itself cuts attempts short."""
     evidence = hazard.evidence
     prior = Prior.of([Term(["intercept"], 3.0), *evidence.predictors.slope_terms([""])])
-    design = Regression(np.column_stack([np.ones(evidence.snapshot.size), evidence.covariates]))
+    design = Regression(evidence.with_intercept)
     responded = evidence.snapshot.responded.astype(float)
     return updater.fit("propensity", Data(design, responded, prior, "binary", hazard.eligibility))
 

@@ -95,12 +95,11 @@ def sample_of(outcomes: Outcomes) -> Sample:
         own, trust = outcome.residual_variance / outcome.variance, answers / (answers + _WELL_KNOWN)
         variance += importance * (trust * own + (1 - trust) * (outcomes.weight @ own))
         total += importance
-    covariates = np.column_stack([np.ones(snapshot.size), evidence.covariates])
     # A kept case speaks for dropped ones too, which evens out the differences in worth that the draw was made on.
     factor = np.maximum(snapshot.subsampling, 1)
     emphasis = np.where(factor > 1, factor / factor[factor > 1].mean(), 1) ** 2 if (factor > 1).any() else factor
     variance = variance / total if total else np.ones(snapshot.size)
-    return Sample(outcomes.weight, snapshot.responded, covariates, variance, emphasis)
+    return Sample(outcomes.weight, snapshot.responded, evidence.with_intercept, variance, emphasis)
 
 
 def situation_of(outcomes: Outcomes, limits: Limits, window: np.ndarray) -> Situation:
