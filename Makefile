@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 EXTRAS ?= test
-BENCHMARKS ?= scale intake pages indicators service connecting areas simulation aims rules weighting forecasts areas_planning
+BENCHMARKS ?= scale intake pages indicators service connecting areas simulation aims rules weighting forecasts agents areas_planning areas_accuracy
 
 .PHONY: demo test lint reference benchmarks
 
@@ -21,7 +21,7 @@ lint: $(VENV)/installed-lint
 reference: $(VENV)/installed-$(EXTRAS)
 	$(VENV)/bin/python docs/reference.py
 
-# About an hour on two cores. Those that need outside data run if TIMING_STUDY or REAL_STUDY names a folder.
+# Those that need outside data run if TIMING_STUDY or REAL_STUDY names a folder.
 benchmarks: $(VENV)/installed-benchmarks
 	for name in $(BENCHMARKS); do echo "== $$name"; $(VENV)/bin/python benchmarks/$$name.py || exit; done
 	$(if $(TIMING_STUDY),$(VENV)/bin/python benchmarks/speed.py $(TIMING_STUDY))
