@@ -58,6 +58,14 @@ class Prior:
     def precision(self, log_scale: np.ndarray) -> np.ndarray:
         return (self.sd * np.exp(np.append(log_scale, 0.0))[self.component]) ** -2
 
+    def gradient(self, precision: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
+        """Of the log density."""
+        gradient = precision * (self.mean - coefficients)
+        if self.borrowed is not None:
+            matrix, shift = self.borrowed
+            gradient[: len(shift)] += shift - matrix @ coefficients[: len(shift)]
+        return gradient
+
 
 @dataclass(frozen=True)
 class Information:

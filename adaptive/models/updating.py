@@ -65,11 +65,7 @@ class Updater:
         if sources:
             alone = self.fit(f"{label}, alone", data) if any(source.power is None for source in sources) else None
             prior = replace(prior, borrowed=self._borrow(label, sources, alone))
-        names = [*prior.names, *prior.components]
-        start = np.concatenate([prior.mean, np.zeros(len(prior.components))])
-        if self.previous and f"{label}.names" in self.previous:
-            known = dict(zip(*(self.previous[f"{label}.{part}"].tolist() for part in ("names", "mean")), strict=True))
-            start = np.array([known.get(*pair) for pair in zip(names, start.tolist(), strict=True)])
+        names, start, dispersion = self._start(label, prior)
         posterior = fit(
             data.design,
             data.y,
@@ -77,14 +73,29 @@ class Updater:
             data.family,
             weight=data.weight,
             start=start,
+            dispersion=dispersion,
             shared=data.information,
             tolerance=self.tolerance,
         )
         self.saved |= {
-            f"{label}.names": np.array(names, dtype=str),
+            f"{label}.names": names,
             f"{label}.mean": np.concatenate([posterior.mean, posterior.log_scale]),
+            f"{label}.dispersion": np.array([posterior.dispersion]),
         }
         return posterior
+
+    def _start(self, label: str, prior: Prior) -> tuple[np.ndarray, np.ndarray, float | None]:
+        """The parameters' names, the last fit's values for those that it had, and its dispersion."""
+        names, previous = [*prior.names, *prior.components], self.previous or {}
+        start = np.concatenate([prior.mean, np.zeros(len(prior.components))])
+        if f"{label}.names" not in previous:
+            return np.array(names, dtype=str), start, None
+        then, values = previous[f"{label}.names"], previous[f"{label}.mean"]
+        dispersion = previous[f"{label}.dispersion"].item() if f"{label}.dispersion" in previous else None
+        if then.tolist() == names:
+            return then, values, dispersion
+        known = dict(zip(then.tolist(), values.tolist(), strict=True))
+        return np.array(names, dtype=str), np.array(list(map(known.get, names, start.tolist()))), dispersion
 
     def _borrow(
         self, label: str, sources: Sequence[PriorSource], alone: Posterior | None
