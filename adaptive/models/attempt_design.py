@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from math import prod
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
-from adaptive.models.matrices import PartlySparse, gram
+from adaptive.models.matrices import PartlySparse, gram, with_zero
 from adaptive.models.posterior import Information
 
-_SPARSE = 0.05
+_SPARSE, _WORTH_SPARSE = 0.05, 20_000  # the share of pairs that meet, and the number of pairs
 
 
 @dataclass(frozen=True)
@@ -71,13 +71,14 @@ class AttemptDesign:
 
     def linear(self, coefficients: np.ndarray) -> np.ndarray:
         history, slopes, *effects = self.split(coefficients)
-        loading, known, _ = self._used
-        by_context = loading @ slopes.reshape(loading.shape[1], -1) * known
-        logit = (self.features @ history)[self.pattern]
-        logit += (by_context @ self.covariates.T).ravel()[self._cell]
+        (loading, known, _), further = self._used, coefficients.shape[1:]
+        by_context = (loading @ slopes.reshape(loading.shape[1], -1)).reshape(*known.shape, *further)
+        by_context = (by_context.T * known.T).T.swapaxes(0, 1).reshape(known.shape[1], len(known) * prod(further))
+        logit = (self.features @ history).take(self.pattern, axis=0)
+        logit += (self.covariates @ by_context).reshape(-1, *further).take(self._cell, axis=0)
         for factor, effect in zip((self.narrow, self.wide), effects, strict=True):
             if factor.size:
-                logit += np.append(effect, 0.0)[factor.level]
+                logit += with_zero(effect).take(factor.level, axis=0)
         return logit
 
     def score(self, residual: np.ndarray) -> np.ndarray:
@@ -88,20 +89,23 @@ class AttemptDesign:
     def information(self, weight: np.ndarray) -> Information:
         loading, known, _ = self._used
         contexts, columns = known.shape
+        # SciPy and `bincount` would each make this copy again.
+        precision, weight = weight.dtype, weight.astype(float, copy=False)
         grams = np.zeros((contexts, columns, columns))
         for context, by_case in enumerate(self._by_cell(weight)):
-            cases = np.flatnonzero(by_case)
-            grams[context] = gram(self.covariates, by_case[cases].astype(weight.dtype), cases)
+            cases = np.flatnonzero(by_case > 0)
+            grams[context] = gram(self.with_intercept, by_case[cases].astype(precision), cases)[1:, 1:]
         grams *= known[:, :, None] & known[:, None, :]
         pairs = loading[:, :, None] * loading[:, None, :]
         slopes = np.tensordot(pairs, grams, (0, 0)).transpose(0, 2, 1, 3).reshape(2 * [pairs.shape[1] * columns])
 
         by_pattern = self._sums(weight, self.pattern, len(self.features))
-        mixed = np.zeros((self.features.shape[1], contexts, columns))
-        for context, patterns in enumerate(self._patterns_by_context):
-            mixed[:, context] = self.features[patterns].T @ by_pattern[patterns]
+        mixed, history = np.zeros((self.features.shape[1], contexts, columns)), np.zeros(2 * self.features.shape[1:])
+        for context, (patterns, features) in enumerate(self._features_by_context):
+            sums = by_pattern[patterns]
+            mixed[:, context] = features.T @ sums[:, 1:]
+            history += gram(features, sums[:, 0].astype(precision))
         across = self._fold(mixed)
-        history = gram(self.features, np.bincount(self.pattern, weight, len(self.features)))
         dense = np.block([[history, across], [across.T, slopes]])
 
         wide = self._against_fixed(self.wide, weight, len(dense))
@@ -109,21 +113,19 @@ class AttemptDesign:
             return Information(dense, wide, self.wide.total(weight))
         narrow = self._against_fixed(self.narrow, weight, len(dense))
         dense = np.block([[dense, narrow.T], [narrow, np.diag(self.narrow.total(weight))]])
-        pair, levels = self._meetings
-        shape = self.wide.size + 1, self.narrow.size + 1
-        met = sparse.csr_array((np.bincount(pair, weight, len(levels[0])), levels), shape=shape)[:-1, :-1]
-        # Interviewers who keep to their own clusters meet few of them; those of a call centre meet all.
-        few = met.nnz < _SPARSE * shape[0] * shape[1]
-        cross = PartlySparse(wide, met) if few else np.hstack([wide, met.toarray()])
+        met = self._meetings(weight)
+        cross = np.hstack([wide, met]) if isinstance(met, np.ndarray) else PartlySparse(wide, met)
         return Information(dense, cross, self.wide.total(weight))
 
-    @cached_property
-    def _meetings(self) -> tuple[np.ndarray, tuple[np.ndarray, np.ndarray]]:
-        """Each attempt's pair of levels, and the pairs that occur."""
-        pair, keys = pd.factorize(
-            self.wide.level * (self.narrow.size + 1) + self.narrow.level, sort=True, size_hint=1024
-        )
-        return pair, np.divmod(keys, self.narrow.size + 1)
+    def _meetings(self, weight: np.ndarray) -> np.ndarray | sparse.csr_array:
+        """The weight of each pair of levels. Interviewers with their own clusters meet few; a call centre's meet all."""
+        shape = self.wide.size + 1, self.narrow.size + 1
+        pair, pairs = self.wide.level * shape[1] + self.narrow.level, shape[0] * shape[1]
+        if pairs > max(len(pair), _WORTH_SPARSE):
+            met = sparse.csr_array((weight, (self.wide.level, self.narrow.level)), shape=shape)[:-1, :-1]
+            return met if met.nnz < _SPARSE * pairs else met.toarray()
+        whole = np.bincount(pair, weight, pairs).reshape(shape)[:-1, :-1]
+        return sparse.csr_array(whole) if pairs > _WORTH_SPARSE and whole.astype(bool).mean() < _SPARSE else whole
 
     @cached_property
     def _kinds(self) -> np.ndarray:
@@ -132,10 +134,14 @@ class AttemptDesign:
         return (both[:, None] == both).all(2).argmax(1)
 
     @cached_property
+    def _occurring(self) -> np.ndarray:
+        return np.bincount(self.pattern, minlength=len(self.features)) > 0
+
+    @cached_property
     def _used(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """`loading` and `known` for the kinds of context that the attempts have, and each history's row in them."""
         kind = self._kinds[self.context]
-        occurs = np.bincount(kind[self.pattern], minlength=len(self.known)) > 0
+        occurs = np.bincount(kind[self._occurring], minlength=len(self.known)) > 0
         return self.loading[occurs], self.known[occurs], np.where(occurs, np.cumsum(occurs) - 1, -1)[kind]
 
     @cached_property
@@ -144,25 +150,28 @@ class AttemptDesign:
 
     @cached_property
     def _cell(self) -> np.ndarray:
-        return self._attempt_context * len(self.covariates) + self.case
+        return self.case * len(self._used[0]) + self._attempt_context
 
     @cached_property
     def _case_starts(self) -> np.ndarray:
         return np.append(0, np.cumsum(np.bincount(self.case, minlength=len(self.covariates))))
 
     @cached_property
-    def _patterns_by_context(self) -> list[np.ndarray]:
-        return [np.flatnonzero(self._used[2] == context) for context in range(len(self._used[0]))]
+    def _features_by_context(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """The histories that the attempts have, and their rows. A late stage sees few of them."""
+        context = np.where(self._occurring, self._used[2], -1)
+        patterns = (np.flatnonzero(context == each) for each in range(len(self._used[0])))
+        return [(each, self.features[each]) for each in patterns]
 
     def _by_cell(self, values: np.ndarray) -> np.ndarray:
-        shape = len(self._used[0]), len(self.covariates)
-        return np.bincount(self._cell, values, shape[0] * shape[1]).reshape(shape)
+        """Contexts x cases."""
+        shape = len(self.covariates), len(self._used[0])
+        return np.bincount(self._cell, values, shape[0] * shape[1]).reshape(shape).T
 
     def _sums(self, weight: np.ndarray, label: np.ndarray, labels: int) -> np.ndarray:
-        """Weighted sums of the attempts' covariates under each label."""
+        """Weighted sums of the attempts' intercept and covariates under each label."""
         shape = labels, len(self.covariates)
-        # SciPy would copy a slice of the matrix.
-        return (sparse.csc_array((weight, label, self._case_starts), shape=shape) @ self.with_intercept)[:, 1:]
+        return sparse.csc_array((weight, label, self._case_starts), shape=shape) @ self.with_intercept
 
     def _fold(self, by_context: np.ndarray) -> np.ndarray:
         """From (..., contexts, columns) to (..., blocks * columns)."""
@@ -174,6 +183,6 @@ class AttemptDesign:
             return np.zeros((0, width))
         contexts, columns = self._used[1].shape
         levels = factor.size + 1
-        slopes = self._sums(weight, factor.level * contexts + self._attempt_context, levels * contexts)
+        slopes = self._sums(weight, factor.level * contexts + self._attempt_context, levels * contexts)[:, 1:]
         history = sparse.coo_array((weight, (factor.level, self.pattern)), shape=(levels, len(self.features)))
         return np.hstack([history @ self.features, self._fold(slopes.reshape(levels, contexts, columns))])[:-1]

@@ -59,13 +59,13 @@ class AddedTerms:
         """Where `removed`, a column is a distortion of the answers, to be taken out rather than predicted."""
         design, posterior = prediction.fitted_on, prediction.posterior
         weight, slope = prediction.respondents.fit_weight, prediction.slope[prediction.answered]
-        columns = columns / np.sqrt(prediction.curvature.sum() / weight.sum())
-        known = columns[prediction.answered]
+        unit = np.sqrt(weight.sum() / prediction.curvature.sum())
+        known = columns.take(prediction.answered, axis=0) * unit
         weighted = known * prediction.curvature[:, None]
-        overlap = np.column_stack([design.score(column) for column in weighted.T])
-        absorbed = posterior.covariance @ overlap
-        left_over = known - np.column_stack([design.linear(column) for column in absorbed.T])
-        direct = np.where(removed, -(prediction.respondents.weight * slope) @ known, prediction.exposure @ columns)
+        absorbed = posterior.covariance @ design.score(weighted)
+        left_over = known - design.linear(absorbed)
+        taken_out = (prediction.respondents.weight * slope) @ known
+        direct = np.where(removed, -taken_out, unit * (prediction.exposure @ columns))
         return cls(
             score=(prediction.pull * prediction.residual) @ known,
             # As a sum of squares it cannot turn negative where the regression absorbs nearly all of a column.

@@ -35,6 +35,11 @@ class PartlySparse:
 Matrix = np.ndarray | PartlySparse
 
 
+def with_zero(effects: np.ndarray) -> np.ndarray:
+    """Random intercepts, and a last one of 0 for the rows that have no level."""
+    return np.concatenate([effects, np.zeros((1, *effects.shape[1:]))])
+
+
 def gram(matrix: Matrix, weight: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
     """X' diag(w) X, over all rows or the given ones, without a copy of X.
 
@@ -44,11 +49,15 @@ def gram(matrix: Matrix, weight: np.ndarray, rows: np.ndarray | None = None) -> 
         weighted = (right := matrix.right if rows is None else matrix.right[rows]).multiply(weight[:, None]).T.tocsr()
         across = weighted @ (left := matrix.left if rows is None else matrix.left[rows])
         return np.block([[gram(left, weight), across.T], [across, (weighted @ right).toarray()]])
-    total, root = np.zeros((matrix.shape[1],) * 2), np.sqrt(weight, dtype=float)[:, None]
-    precision = np.float32 if weight.dtype == np.float32 and len(weight) > CHUNK // 4 else float
-    buffer = np.empty((min(len(weight), CHUNK), matrix.shape[1]), precision)
+    root = np.sqrt(weight, dtype=float)[:, None]
+    if len(weight) <= CHUNK // 4:
+        scaled = (matrix if rows is None else matrix[rows]) * root
+        return scaled.T @ scaled
+    total = np.zeros((matrix.shape[1],) * 2)
+    root = root.astype(np.float32 if weight.dtype == np.float32 else float, copy=False)
     for start in range(0, len(weight), CHUNK):
         part = slice(start, start + CHUNK)
-        scaled = np.multiply(matrix[part if rows is None else rows[part]], root[part], out=buffer[: len(root[part])])
+        scaled = matrix[part].astype(root.dtype) if rows is None else matrix[rows[part]].astype(root.dtype, copy=False)
+        scaled *= root[part]
         total += scaled.T @ scaled
     return total

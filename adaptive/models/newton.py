@@ -98,7 +98,9 @@ def family_loss(family: Family, y: np.ndarray) -> Loss:
     def loss(linear: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         if family == "binary":
             value, chance, curvature = logistic(linear)
-            return value - y * linear, chance - y, curvature
+            value -= y * linear
+            chance -= y
+            return value, chance, curvature
         slope = linear - y if family == "normal" else 1 - y * np.exp(-np.clip(linear, -30, 30))
         return slope**2 / 2 if family == "normal" else linear - slope, slope, np.ones(len(y))
 
@@ -106,9 +108,10 @@ def family_loss(family: Family, y: np.ndarray) -> Loss:
 
 
 def logistic(linear: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    tail = np.exp(-np.abs(linear))
-    larger = 1 / (1 + tail)
-    return np.maximum(linear, 0) - np.log(larger), 0.5 + np.copysign(larger - 0.5, linear), tail * larger**2
+    odds = np.minimum(linear, 300.0)
+    total = np.exp(odds, out=odds) + 1
+    value, chance = np.log(total), np.divide(odds, total, out=odds)
+    return np.maximum(value, linear, out=value), chance, np.divide(chance, total, out=total)
 
 
 def fit_logit(

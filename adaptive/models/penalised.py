@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 from scipy import sparse
 
-from adaptive.models.matrices import gram
+from adaptive.models.matrices import gram, with_zero
 from adaptive.models.newton import Family, Objective, Solution, family_loss
 from adaptive.models.posterior import Covariance, Information, Posterior, Prior
 from adaptive.models.variance_components import Residuals, working_model
@@ -22,7 +23,7 @@ class Design(Protocol):
     """A model matrix D, which need never be formed."""
 
     def linear(self, coefficients: np.ndarray) -> np.ndarray:
-        """D b"""
+        """D b, for one vector of coefficients or for a column of them for each draw."""
 
     def score(self, residual: np.ndarray) -> np.ndarray:
         """D' r"""
@@ -50,17 +51,14 @@ class Regression:
     def linear(self, coefficients: np.ndarray) -> np.ndarray:
         width = self.matrix.shape[1]
         fixed = self.matrix @ coefficients[:width]
-        return fixed if self.group is None else fixed + np.append(coefficients[width:], 0.0)[self.group]
+        return fixed if self.group is None else fixed + with_zero(coefficients[width:]).take(self.group, axis=0)
 
     def score(self, residual: np.ndarray) -> np.ndarray:
-        return np.concatenate([residual @ self.matrix, self._by_group(residual)])
+        return np.concatenate([self.matrix.T @ residual, self._by_group(residual)])
 
     def information(self, weight: np.ndarray) -> Information:
-        cross = np.zeros((0, self.matrix.shape[1]))
-        if self.group is not None:
-            members = (weight, self.group + 1, np.arange(len(weight) + 1))
-            cross = (sparse.csc_array(members, shape=(self.groups + 1, len(weight))) @ self.matrix)[1:]
-        return Information(gram(self.matrix, weight), cross, self._by_group(weight))
+        cross = np.zeros((0, self.matrix.shape[1])) if self.group is None else self._members(weight) @ self.matrix
+        return Information(gram(self.matrix, weight), cross[: self.groups], self._by_group(weight))
 
     def prediction_variance(self, covariance: Covariance) -> np.ndarray:
         """The posterior variance of each row's linear predictor."""
@@ -75,7 +73,18 @@ class Regression:
         return np.einsum("ij,ij->i", carried, carried) + own
 
     def _by_group(self, values: np.ndarray) -> np.ndarray:
-        return np.zeros(0) if self.group is None else np.bincount(self.group + 1, values, self.groups + 1)[1:]
+        if self.group is None:
+            return np.zeros((0, *values.shape[1:]))
+        if values.ndim > 1:
+            return (self._members(np.ones(len(values))) @ values)[:-1]
+        return np.bincount(self._level, values, self.groups + 1)[:-1]
+
+    def _members(self, weight: np.ndarray) -> sparse.csc_array:
+        return sparse.csc_array((weight, self._level, np.arange(len(weight) + 1)), shape=(self.groups + 1, len(weight)))
+
+    @cached_property
+    def _level(self) -> np.ndarray:
+        return np.asarray(self.group) % (self.groups + 1)
 
 
 def fit(
@@ -110,10 +119,14 @@ def fit(
         return dispersion * prior.gradient(precision, coefficients)
 
     formed_at = None  # the curvature, when the information was last formed
+
+    def outdated() -> bool:
+        return formed_at is None or weight @ np.abs(now.curvature - formed_at) > tolerance / 2 * (weight @ formed_at)
+
     for _ in range(60):
         if constant is not None:
             information = constant / dispersion
-        elif formed_at is None or weight @ np.abs(now.curvature - formed_at) > tolerance / 2 * (weight @ formed_at):
+        elif outdated():
             # The score is exact, so rounding here cannot move the mode.
             working = (weight * now.curvature).astype(np.float32 if len(y) > _MANY_ROWS else float)
             information, formed_at = design.information(working), now.curvature
@@ -122,26 +135,28 @@ def fit(
         if family == "normal" and dispersion > _LEAST_DISPERSION:
             residuals = Residuals(2 * now.value / dispersion, weight.sum())
         found = working_model(information, score, mean, prior, log_scale, tolerance, residuals)
-        covariance, step, log_scale, moved = found.covariance, found.step, found.log_scale, found.moved
-        precision = prior.precision(log_scale)
+        covariance, step, log_scale = found.covariance, found.step, found.log_scale
+        precision, settled = prior.precision(log_scale), found.moved < tolerance
         distance = np.sqrt(abs(step @ (score + prior.gradient(precision, mean))))
-        if distance < tolerance and moved < tolerance:
-            break
         if found.stretch is not None:
             dispersion = max(dispersion * np.exp(2 * found.stretch), _LEAST_DISPERSION)
+        # Where the step is Newton's own, the error that it leaves is a small part of it.
+        newtons = constant is None or found.stretch is not None
+        if settled and distance < (10 if newtons else 1) * tolerance:
+            break
         now = objective.descend(now, step, pull)
         if distance > 3 and not np.allclose(now.coefficients, mean + step):
             # The quadratic was too poor to follow, so it was no guide to the scales either.
-            log_scale = earlier_scale
-        if constant is not None:
-            if found.stretch is None:
-                dispersion = _dispersion(now, weight, covariance.effective_parameters, dispersion)
-        elif distance < 10:
+            log_scale, settled = earlier_scale, False
+        if not newtons:
+            dispersion = _dispersion(now, weight, covariance.effective_parameters, dispersion)
+        elif constant is None and distance < 10:
             # Near the mode the information hardly changes, and a step that reuses it costs a fraction of a new one.
-            step = covariance @ (pull(now.coefficients) - design.score(weight * now.fitted))
-            now, step = objective.descend(now, step, pull), np.zeros(size)
-            if distance < 10 * tolerance and moved < tolerance:
+            gradient = pull(now.coefficients) - design.score(weight * now.fitted)
+            step = covariance @ gradient
+            if settled and step @ gradient < (3 * tolerance) ** 2 and not outdated():
                 break
+            now = objective.descend(now, step, pull)
     else:
         step = np.zeros(size)
     return Posterior(prior, now.coefficients + step, covariance, log_scale, dispersion, information)

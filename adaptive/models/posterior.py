@@ -134,7 +134,9 @@ class Covariance:
     def _first(self) -> np.ndarray:
         """The first coefficients' covariance."""
         lower, _ = lapack.dlauum(self.root, lower=True)
-        return lower + np.tril(lower, -1).T
+        whole = lower.T + lower
+        np.fill_diagonal(whole, lower.diagonal())
+        return whole
 
     @property
     def _working(self) -> type:
@@ -146,19 +148,26 @@ class Covariance:
         """T' P T, for T = cross / diagonal and the random intercepts' prior precision P."""
         return gram(self.cross, (self.precision[len(self.root) :] / self.diagonal**2).astype(self._working))
 
+    @cached_property
+    def _earned(self) -> tuple[np.ndarray, float]:
+        """The share of each first coefficient that the data determine, and the sum of the random intercepts' shares."""
+        width = len(self.root)
+        first = 1 - self.precision[:width] * np.einsum("ij,ij->j", self.root, self.root)
+        if not len(self.diagonal):
+            return first, 0.0
+        if len(self.diagonal) < width:
+            return first, float((1 - self.precision[width:] * self.variances[width:]).sum())
+        own = (1 - self.precision[width:] / self.diagonal).sum()
+        return first, float(own - np.einsum("ij,ij->", self._first, self._reach))
+
     def earned(self, member: np.ndarray) -> np.ndarray:
         """By component, how many coefficients the data, and not the priors, determine."""
-        width = len(self.root)
-        total = (1 - self.precision[:width] * np.einsum("ij,ij->j", self.root, self.root)) @ member[:width]
-        if len(self.diagonal):
-            total += member[width] * (
-                (1 - self.precision[width:] / self.diagonal).sum() - np.vdot(self._first, self._reach)
-            )
-        return total
+        (first, random), width = self._earned, len(self.root)
+        return first @ member[:width] + (member[width] * random if len(self.diagonal) else 0)
 
     @cached_property
     def effective_parameters(self) -> float:
-        earned = float(self.earned(np.ones((len(self.precision), 1)))[0])
+        earned = float(self._earned[0].sum() + self._earned[1])
         if self.borrowed is None:
             return earned
         return earned - float(np.vdot(self._first[: len(self.borrowed), : len(self.borrowed)], self.borrowed))

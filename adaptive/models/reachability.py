@@ -42,7 +42,9 @@ class FirstContacts:
 
     def log_likelihood(self, grid: _Grid) -> np.ndarray:
         counts = self.tempered()
-        return grid.log_chance @ counts.contacts + grid.log_miss @ (counts.attempts - counts.contacts)
+        seen = slice(np.flatnonzero(counts.attempts + counts.contacts).max(initial=0) + 1)
+        misses = counts.attempts - counts.contacts
+        return counts.contacts[seen] @ grid.log_chance[seen] + misses[seen] @ grid.log_miss[seen]
 
 
 @dataclass(frozen=True)
@@ -107,7 +109,7 @@ def chances(parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 @dataclass(frozen=True)
 class _Grid:
     parameters: np.ndarray
-    log_chance: np.ndarray
+    log_chance: np.ndarray  # misses x parameters
     log_miss: np.ndarray
     curve: np.ndarray
     never: np.ndarray
@@ -129,4 +131,4 @@ def _at(parameters: np.ndarray) -> _Grid:
     # Even a dead line comes to life now and then.
     log_chance, log_miss = np.log(chance + 1e-3), np.log1p(-chance)
     logit = log_chance - log_miss
-    return _Grid(parameters, log_chance, log_miss, logit - logit[:, :1], never)
+    return _Grid(parameters, log_chance.T.copy(), log_miss.T.copy(), logit - logit[:, :1], never)

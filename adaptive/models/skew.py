@@ -5,7 +5,7 @@ import numpy as np
 from adaptive.models.penalised import Design, expit
 from adaptive.models.posterior import Posterior
 
-_WORK = 4_000_000  # rows x probes
+_WORK, _AT_ONCE = 4_000_000, 400_000  # rows x probes
 
 
 def posterior_mean(posterior: Posterior, design: Design, weight: np.ndarray) -> np.ndarray:
@@ -14,9 +14,11 @@ def posterior_mean(posterior: Posterior, design: Design, weight: np.ndarray) -> 
     Each row's variance is estimated from a few fixed draws, whose noise averages out over the rows.
     """
     chance, variance = expit(design.linear(posterior.mean)), np.zeros(len(weight))
-    probes = posterior.covariance.noise(np.random.default_rng(0), int(np.clip(_WORK // (len(weight) + 1), 8, 300))).T
-    for probe in probes:
-        variance += design.linear(probe) ** 2 / len(probes)
+    count = int(np.clip(_WORK // (len(weight) + 1), 8, 300))
+    probes, at_once = posterior.covariance.noise(np.random.default_rng(0), count), 1 + _AT_ONCE // (len(weight) + 1)
+    for first in range(0, count, at_once):
+        logits = design.linear(probes[:, first : first + at_once])
+        variance += np.einsum("ij,ij->i", logits, logits) / count
     # The expansion overshoots where a logit is hardly known; this damping agrees with it to first order.
     third = weight * chance * (1 - chance) * (1 - 2 * chance) * variance / (1 + variance / 8)
     return posterior.mean - posterior.covariance @ design.score(third) / 2
