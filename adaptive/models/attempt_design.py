@@ -118,7 +118,7 @@ class AttemptDesign:
         return Information(dense, cross, self.wide.total(weight))
 
     def _meetings(self, weight: np.ndarray) -> np.ndarray | sparse.csr_array:
-        """The weight of each pair of levels. Interviewers with their own clusters meet few; a call centre's meet all."""
+        """The weight of each pair of levels. Field interviewers meet few clusters; a call centre's meet them all."""
         shape = self.wide.size + 1, self.narrow.size + 1
         pair, pairs = self.wide.level * shape[1] + self.narrow.level, shape[0] * shape[1]
         if pairs > max(len(pair), _WORTH_SPARSE):

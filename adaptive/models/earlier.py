@@ -51,7 +51,7 @@ class PastWave:
                 for part, index in parts.items()
                 if len(index)
             ]
-        into.saved |= {key: self.updater.saved[key] for key in (f"{own}.names", f"{own}.mean")}
+        into.saved |= {key: self.updater.saved[key] for key in (f"{own}.names", f"{own}.mean", f"{own}.dispersion")}
         return self.said[label]
 
 

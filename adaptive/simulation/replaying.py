@@ -18,7 +18,6 @@ from adaptive.fieldwork.attempts import Attempts
 from adaptive.fieldwork.costs import Charges, spent
 from adaptive.fieldwork.periods import refuse_simulation
 from adaptive.fieldwork.subsets import only_cases, renumbered
-from adaptive.models.paradata import Paradata
 from adaptive.planning.reasons import Reason
 from adaptive.review import fit_models, recommend
 from adaptive.review.decision import Fit
@@ -26,7 +25,7 @@ from adaptive.serialising import jsonable
 from adaptive.settings import Settings
 from adaptive.simulation.backtest import forecasts_on, on_morning
 from adaptive.simulation.crew import rank_within
-from adaptive.simulation.replicates import run_replicates, shown_progress
+from adaptive.simulation.replicates import Workers, shown_progress
 from adaptive.simulation.world import NO_TIME
 
 ENGINE, CAP, THINNING = "Engine", "Call cap", "Random thinning"
@@ -83,23 +82,25 @@ def replay(
     every = every or int(np.clip(elapsed.max() // 8, 1, 7))
     days = [settings.start + timedelta(int(step) * every) for step in np.unique(elapsed // every)]
 
-    final, start = Paradata.of(whole, settings), fit_models(whole, settings).updater.saved
-
-    def forecast(number: int) -> dict[str, Any]:
-        return forecasts_on(final, days[number], every, start)
-
-    forecasts = pd.DataFrame(run_replicates(forecast, len(days), workers=workers, label="Forecasting"))
     planning = settings if budget is None else settings.model_copy(update={"budget": budget})
-    actual, advised = (_outcome(each, settings, start) for each in (whole, _as_advised(whole, planning, days)))
-    saving = actual["cost"] - advised["cost"]
-    runs = [{"rule": ENGINE, "detail": "stops and subsamples as advised"} | advised]
-    notices = [_LIMIT]
-    if advised["attempts"] < actual["attempts"]:
-        runs += run_replicates(
-            partial(_rival, whole, settings, start, saving), 2 * _REPEATS, workers=workers, label="Comparing"
-        )
-    else:
-        notices.append("The engine would have stopped no attempt that was made. Try a smaller budget (--budget).")
+    with Workers(workers, fits=2 * len(days) + 2 * _REPEATS) as team:
+        fitted = fit_models(whole, settings)
+        final, start = fitted.paradata, fitted.updater.saved
+
+        def forecast(number: int) -> dict[str, Any]:
+            return forecasts_on(final, days[number], every, start)
+
+        # Each review of the advised survey builds on the last, so the other workers forecast meanwhile.
+        forecasting = team.begin(forecast, len(days), "Forecasting")
+        actual, advised = (_outcome(each, settings, start) for each in (whole, _as_advised(whole, planning, days)))
+        forecasts = pd.DataFrame(forecasting())
+        runs = [{"rule": ENGINE, "detail": "stops and subsamples as advised"} | advised]
+        notices = [_LIMIT]
+        if advised["attempts"] < actual["attempts"]:
+            rival = partial(_rival, whole, settings, start, actual["cost"] - advised["cost"])
+            runs += team.begin(rival, 2 * _REPEATS, "Comparing")()
+        else:
+            notices.append("The engine would have stopped no attempt that was made. Try a smaller budget (--budget).")
 
     finished = whole.as_of > settings.end
     if not finished:

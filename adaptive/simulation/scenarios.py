@@ -28,7 +28,7 @@ from adaptive.simulation.advised import AdvisedTeam, Instructions, instructions_
 from adaptive.simulation.comparison import ENOUGH_RUNS, Simulation
 from adaptive.simulation.posterior_world import PosteriorDraw, PosteriorWorld
 from adaptive.simulation.practice import TeamPractice
-from adaptive.simulation.replicates import run_replicates
+from adaptive.simulation.replicates import Workers
 from adaptive.simulation.setups import Setup, named_scenarios, setup_of
 from adaptive.simulation.world import Log, run_fieldwork
 from policies import Policy
@@ -66,12 +66,13 @@ def simulate(
         raise InputError(f"Reviews can be 1 day apart or more, not {review_every}.")
     review_every = review_every or (max(ends) - snapshot.as_of).days // _REVIEWS + 1
 
-    fitted = fit_models(snapshot, settings)
-    practice, posterior = TeamPractice.of(fitted.paradata), fitted.updater.saved
-    setups = [setup_of(name, scenario, fitted, practice) for name, scenario in scenarios.items()]
-    instructions = [instructions_for(snapshot, setup, posterior) for setup in setups]
-    replicate = _Replicate(fitted, setups, instructions, review_every)
-    runs = pd.DataFrame([row for rows in run_replicates(replicate, replicates, workers=workers) for row in rows])
+    with Workers(workers, fits=replicates * len(scenarios)) as team:
+        fitted = fit_models(snapshot, settings)
+        practice, posterior = TeamPractice.of(fitted.paradata), fitted.updater.saved
+        setups = [setup_of(name, scenario, fitted, practice) for name, scenario in scenarios.items()]
+        instructions = [instructions_for(snapshot, setup, posterior) for setup in setups]
+        replicate = _Replicate(fitted, setups, instructions, review_every)
+        runs = pd.DataFrame([row for rows in team.begin(replicate, replicates, "Simulating")() for row in rows])
     described = {setup.name: setup.description for setup in setups}
     now = {
         "interviews": snapshot.responded.sum(),

@@ -31,3 +31,13 @@ def test_a_dask_cluster_can_do_the_work():
 def test_no_replicates():
     with pytest.raises(InputError, match="from 1 to 100,000"):
         run_replicates(float, 0)
+
+
+def test_a_failure_in_another_process_is_raised_here():
+    def replicate(number):
+        if not number:  # the first task goes to the other process
+            raise InputError("a faulty policy")
+        return number
+
+    with pytest.raises(InputError, match="a faulty policy"):
+        run_replicates(replicate, 20, workers=2)
