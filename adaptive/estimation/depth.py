@@ -11,7 +11,7 @@ import numpy as np
 from adaptive.fieldwork.calendar import day_number
 from adaptive.fieldwork.history import closing_results
 from adaptive.models.call_sequence import call_sequence
-from adaptive.models.drift import Effort
+from adaptive.models.effort import Effort
 from adaptive.models.hazard import Hazard
 
 _ENOUGH_CASES, _HORIZON = 600, 20

@@ -15,7 +15,7 @@ from adaptive.estimation.change import change_between
 from adaptive.estimation.depth import shortfall
 from adaptive.estimation.eligibility import Eligibility
 from adaptive.estimation.headline import Headline, KnownTotals, headline
-from adaptive.estimation.interviewers import Workloads, interviewer_of
+from adaptive.estimation.interviewers import Workloads
 from adaptive.estimation.items import ItemModel
 from adaptive.estimation.response_modes import AnsweredIn
 from adaptive.estimation.screening import Screening
@@ -24,8 +24,9 @@ from adaptive.fieldwork.panels import link_to
 from adaptive.fieldwork.published import published
 from adaptive.models.assumptions import Verdict, weigh
 from adaptive.models.callback_strata import AddedTerms, Shift, readiness
-from adaptive.models.drift import Drift, Effort, Slopes
+from adaptive.models.drift import Drift, Slopes
 from adaptive.models.earlier import past_waves
+from adaptive.models.effort import Effort
 from adaptive.models.hazard import Hazard, fit_hazard
 from adaptive.models.outcome_terms import can_be_modelled, respondent_terms
 from adaptive.models.outcomes import OutcomeFit, fit_outcomes
@@ -99,7 +100,7 @@ class FittedModels:
         by_domain = _with_domains(ridge, penalty, snapshot, settings) if np.isnan(answers).any() else ridge
         sizes = [paradata.sizes[name].relative[rows] if name in paradata.sizes else 1.0 for name in names]
         items = ItemModel.fit(answers, binary, by_domain, sizes)
-        drift, effort = _drift(paradata, ridge, updater), Effort.of(paradata).columns(len(settings.modes))
+        drift, effort = _drift(paradata, ridge, updater), paradata.effort.columns(len(settings.modes))
         by_size = np.column_stack([weight[rows] * size for size in (sizes if paradata.sizes else [1.0])])
         callbacks = CallbackWeights.of(snapshot, settings, by_size, ridge, items.filled, effort, drift)
         own, forgone = weight[rows] * callbacks.factor, dict(zip(names, callbacks.forgone, strict=True))
@@ -163,9 +164,9 @@ class FittedModels:
     def answered_in(self) -> AnsweredIn:
         return AnsweredIn.of(self.snapshot, self.settings, self.effort.mode)
 
-    @cached_property
+    @property
     def effort(self) -> Effort:
-        return Effort.of(self.paradata)
+        return self.paradata.effort
 
     @cached_property
     def _shortfalls(self) -> dict[str | None, np.ndarray]:
@@ -176,7 +177,8 @@ class FittedModels:
             self.respondents.rows,
         )
         sizes: dict[str | None, np.ndarray] = {name: size.relative for name, size in self.paradata.sizes.items()}
-        sizes[None] = np.ones(len(weight))
+        if self.fits.keys() - sizes.keys():
+            sizes[None] = np.ones(len(weight))
         return {
             name: shortfall(self.hazard, self.effort, weight * size, fitted * size[rows])
             for name, size in sizes.items()
@@ -184,8 +186,8 @@ class FittedModels:
 
     def _drift_shift(self, name: str, *, corrected: np.ndarray | float) -> Shift:
         """What the rest of the protocol would add, in the outcome's units, in the modes not `corrected` otherwise."""
-        row, spread = list(self.settings.outcomes).index(name), np.nanstd(self.paradata.comparable_answers[name])
-        lever = self._shortfalls.get(name, self._shortfalls[None]) * spread
+        row = list(self.settings.outcomes).index(name)
+        lever = self._shortfalls[name if name in self._shortfalls else None] * self.paradata.spreads[name]
         lever[:-1] *= 1 - corrected
         return Shift(
             float(lever @ self.drift.mean[row]), float(lever**2 @ self.drift.variance[row] + self.forgone[name] ** 2)
@@ -237,7 +239,7 @@ class FittedModels:
         if self.ridge is None or self.items is None:
             return {}
         rows, totals, items = self.respondents.rows, self._known_totals(self.ridge), self.items
-        workloads = Workloads.of(interviewer_of(self.paradata)[rows], self.population.design.psu[rows], self.ridge)
+        workloads = Workloads.of(self.paradata, rows, self.population.design.psu, self.ridge)
         stated = self.settings.weighting.answer_totals if self.margins[0] else {}
         used = "mode_effect" if self.settings.plan.mode_effect else "callback_strata"
         shifts = {name: self.alternatives(name)[used] for name in self.fits}

@@ -39,15 +39,18 @@ class Workloads:
     unexplained: np.ndarray  # by interviewer: the share of an effect that the frame's regression would leave
 
     @classmethod
-    def of(cls, interviewer: np.ndarray, psu: np.ndarray, ridge: Ridge) -> Workloads | None:
-        """None where interviewers are too few, or cannot be told from clusters."""
+    def of(cls, paradata: Paradata, respondents: np.ndarray, psu: np.ndarray, ridge: Ridge) -> Workloads | None:
+        """None where interviewers are too few, or cannot be told from clusters. `psu` is every case's."""
+        interviewer, psu = interviewer_of(paradata)[respondents], psu[respondents]
         rows = np.flatnonzero(interviewer >= 0)
         code, names = pd.factorize(interviewer[rows])
         cell, keys = pd.factorize(psu[rows] * np.int64(len(names)) + code)
         if not len(rows) or (np.bincount(keys % len(names)) > 1).sum() < _FEWEST:
             return None
-        members = sparse.csr_array((ridge.weight[rows], (code, rows)), shape=(len(names), len(psu)))
-        sums = members @ ridge.matrix
+        members = sparse.csr_array(
+            (ridge.weight[rows], (code, respondents[rows])), (len(names), paradata.snapshot.size)
+        )
+        sums = members @ paradata.with_intercept  # SciPy would copy the ridge's own, which is a slice
         explained = np.einsum("jp,jp->j", sums @ ridge.inverse, sums) / members.sum(axis=1)
         return cls(rows, code, cell, keys % len(names), np.clip(1 - explained, 0, 1))
 

@@ -22,7 +22,7 @@ def late_respondents(models: FittedModels) -> dict[str, LateRespondents]:
     tests = np.isfinite(slopes.variance).sum() + len(models.fits)
     critical = -ndtri(_FALSE_ALARMS / 2 / max(tests * slopes.independent, 1))
     for name, made in models.headlines.items():
-        row, spread = outcomes.index(name), np.nanstd(models.paradata.comparable_answers[name])
+        row, spread = outcomes.index(name), models.paradata.spreads[name]
         if not np.isfinite(slopes.variance[row, :-1]).any() or not made.variance:
             continue
         clear = (np.abs(z[row]) > critical) & (np.abs(slopes.estimate[row]) * np.log(2) > _SLIGHT)

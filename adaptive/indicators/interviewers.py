@@ -27,7 +27,8 @@ def compare_interviewers(hazard: Hazard) -> dict[str, InterviewerRates]:
         trials, events = factor.total(np.ones(len(data.y))), factor.total(data.y)
         if not 0 < events.sum() < trials.sum():
             continue
-        effect, sd = (data.design.split(each)[2 + place] for each in (posterior.mean, posterior.sd))
+        variances = posterior.covariance.variances if place else posterior.covariance.first_variances
+        effect, sd = (data.design.split(each)[2 + place] for each in (posterior.mean, np.sqrt(variances)))
         team = events.sum() / trials.sum()
         adjusted, lower, upper = expit(logit(team) + effect + np.outer([0, -Z95, Z95], sd))
         clear = _discoveries(2 * ndtr(-np.abs(effect) / sd))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 from math import prod
 
 import numpy as np
@@ -11,6 +10,7 @@ from scipy import sparse
 
 from adaptive.models.matrices import PartlySparse, gram, with_zero
 from adaptive.models.posterior import Information
+from adaptive.models.threads import cached_property
 
 _SPARSE, _WORTH_SPARSE = 0.05, 20_000  # the share of pairs that meet, and the number of pairs
 

@@ -12,7 +12,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from adaptive.dispositions import Disposition
 from adaptive.models.outcome_terms import can_be_modelled
 from adaptive.models.paradata import Paradata
 from adaptive.models.ridge import Ridge, ridge_penalty
@@ -27,43 +26,6 @@ _LEAST_SPREAD = 2.0  # a column's sum of squares; with less, the normal approxim
 
 
 @dataclass(frozen=True)
-class Effort:
-    """What each respondent's interview took."""
-
-    mode: np.ndarray  # -1 if it has no call record
-    attempt: np.ndarray  # within that mode, from 1
-    refused: np.ndarray
-    series: np.ndarray  # the mode, but with all the pieces of a mailing calendar as the first
-    number: np.ndarray  # of the attempt within that series
-
-    @classmethod
-    def of(cls, paradata: Paradata) -> Effort:
-        made, size = paradata.attempts, paradata.snapshot.size
-        won = np.flatnonzero(paradata.at_risk & (made.outcome == Disposition.INTERVIEW))
-        last, mode = np.full((2, size), -1)
-        last[made.case[won]], mode[made.case[won]] = won, made.mode[won]
-        before = np.arange(len(made.case)) <= last[made.case]
-        pieces, rows = len(paradata.settings.mailings), paradata.snapshot.responded
-
-        def counted(among: np.ndarray) -> np.ndarray:
-            return np.bincount(made.case, before & among, size)[rows]
-
-        attempt, mailed = (
-            np.maximum(counted(made.mode == mode[made.case]), 1),
-            (mode[rows] >= 0) & (mode[rows] < pieces),
-        )
-        number = np.where(mailed, counted(made.mode < pieces), attempt) if pieces else attempt
-        return cls(mode[rows], attempt, counted(made.outcome == Disposition.REFUSAL) > 0, mode[rows] * ~mailed, number)
-
-    def columns(self, modes: int) -> np.ndarray:
-        """Log attempts for each mode, then the earlier refusal; each centred within the modes."""
-        within, log = self.series[:, None] == np.arange(modes), np.log(self.number)
-        count = np.maximum(within.sum(0), 1)
-        refused = (self.refused - within @ (self.refused @ within / count)) * within.any(1)
-        return np.column_stack([within * (log[:, None] - log @ within / count), refused])
-
-
-@dataclass(frozen=True)
 class Slopes:
     """Least-squares coefficients, as outcomes x columns, in each outcome's standard deviations."""
 
@@ -73,7 +35,7 @@ class Slopes:
 
     @classmethod
     def of(cls, paradata: Paradata, names: Sequence[str], ridge: Ridge | None = None) -> Slopes:
-        snapshot, columns = paradata.snapshot, Effort.of(paradata).columns(len(paradata.settings.modes))
+        snapshot, columns = paradata.snapshot, paradata.effort.columns(len(paradata.settings.modes))
         estimate, variance = np.zeros((len(names), columns.shape[1])), np.full((len(names), columns.shape[1]), np.inf)
         known = [k for k, name in enumerate(names) if can_be_modelled(snapshot.answers.get(name, np.zeros(0)))]
         if not known:

@@ -8,12 +8,12 @@ quadratic slows the sampler, and leaves what it converges to unchanged.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from adaptive.models.newton import Objective, family_loss
-from adaptive.models.posterior import Covariance, Information, Posterior
+from adaptive.models.posterior import Covariance, Posterior
 from adaptive.models.reachability import Reachability
 from adaptive.models.updating import Data
 
@@ -42,9 +42,10 @@ class ExactPosterior:
             precision, shift = guide.prior.borrowed
             dense[: len(shift), : len(shift)] += precision
             self._pull[: len(shift)] += shift - precision @ guide.mean[: len(shift)]
-        self._information = Information(dense, own.cross, own.diagonal)
+        self._information = replace(own, dense=dense)
         self._diagonal_root = np.sqrt(own.diagonal)
-        self._cross_root = np.asarray(own.cross) / np.where(own.diagonal > 0, self._diagonal_root, 1)[:, None]
+        per_level = own.unit / np.where(own.diagonal > 0, self._diagonal_root, 1)
+        self._cross_root = np.asarray(own.cross) * per_level[:, None]
         values, vectors = np.linalg.eigh(dense - self._cross_root.T @ self._cross_root)
         self._dense_root = vectors * np.sqrt(np.maximum(values, 0))
 

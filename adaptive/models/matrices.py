@@ -28,9 +28,6 @@ class PartlySparse:
     def __rmatmul__(self, other: np.ndarray) -> np.ndarray:
         return np.concatenate([other @ self.left, other @ self.right], axis=-1)
 
-    def __truediv__(self, divisor: float) -> PartlySparse:
-        return PartlySparse(self.left / divisor, self.right / divisor)
-
 
 Matrix = np.ndarray | PartlySparse
 

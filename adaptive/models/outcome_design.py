@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from adaptive.models.penalised import Regression
+from adaptive.models.threads import cached_property
 
 _CHUNK = 1024
 

@@ -15,6 +15,7 @@ from adaptive.fieldwork.history import REACHED, CallHistory
 from adaptive.fieldwork.prices import Prices
 from adaptive.fieldwork.treatments import Treated
 from adaptive.models.attempt_design import AttemptDesign, Factor
+from adaptive.models.effort import Effort
 from adaptive.models.first_contacts import reachability
 from adaptive.models.pieces import with_unsent_pieces
 from adaptive.models.posterior import Prior, Term
@@ -88,6 +89,16 @@ class Paradata:
         """The answers; for an outcome with a size measure, as a unit of average size would have given them."""
         answers = self.snapshot.answers
         return {**answers, **{name: answers[name] / size.relative for name, size in self.sizes.items()}}
+
+    @cached_property
+    def spreads(self) -> dict[str, float]:
+        """The standard deviation of each outcome's comparable answers."""
+        given = {name: answers[np.isfinite(answers)] for name, answers in self.comparable_answers.items()}
+        return {name: float(answers.std()) if len(answers) else np.nan for name, answers in given.items()}
+
+    @cached_property
+    def effort(self) -> Effort:
+        return Effort.of(self.attempts, self.at_risk, self.snapshot.responded, len(self.settings.mailings))
 
     @property
     def covariates(self) -> np.ndarray:

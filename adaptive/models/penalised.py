@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -12,6 +11,7 @@ from scipy import sparse
 from adaptive.models.matrices import gram, with_zero
 from adaptive.models.newton import Family, Objective, Solution, family_loss
 from adaptive.models.posterior import Covariance, Information, Posterior, Prior
+from adaptive.models.threads import cached_property
 from adaptive.models.variance_components import Residuals, working_model
 
 TOLERANCE = 2e-3
@@ -64,10 +64,7 @@ class Regression:
         """The posterior variance of each row's linear predictor."""
         matrix, own = self.matrix, np.zeros(1)
         if self.group is not None:
-            matrix = (
-                matrix
-                - (np.asarray(covariance.cross) / covariance.diagonal[:, None])[self.group] * (self.group >= 0)[:, None]
-            )
+            matrix = matrix - with_zero(np.asarray(covariance.cross) * covariance.gain[:, None])[self.group]
             own = np.append(1 / covariance.diagonal, 0.0)[self.group]
         carried = matrix @ covariance.root.T
         return np.einsum("ij,ij->i", carried, carried) + own

@@ -8,12 +8,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 from scipy.linalg import lapack
 
 from adaptive.models.matrices import Matrix, gram
+from adaptive.models.threads import cached_property
 
 _ENOUGH_LEVELS = 500  # to judge a curvature by
 
@@ -69,18 +69,20 @@ class Prior:
 
 @dataclass(frozen=True)
 class Information:
-    """A symmetric matrix [[dense, cross'], [cross, diag(diagonal)]]."""
+    """A symmetric matrix [[dense, unit * cross'], [unit * cross, diag(diagonal)]]."""
 
     dense: np.ndarray
     cross: Matrix
     diagonal: np.ndarray
+    unit: float = 1.0  # kept apart, so that outcomes with different dispersions share the large `cross`
 
     def __matmul__(self, vector: np.ndarray) -> np.ndarray:
         top, bottom = vector[: len(self.dense)], vector[len(self.dense) :]
-        return np.concatenate([self.dense @ top + bottom @ self.cross, self.cross @ top + self.diagonal * bottom])
+        first = self.dense @ top + self.unit * (bottom @ self.cross)
+        return np.concatenate([first, self.unit * (self.cross @ top) + self.diagonal * bottom])
 
     def __truediv__(self, divisor: float) -> Information:
-        return Information(self.dense / divisor, self.cross / divisor, self.diagonal / divisor)
+        return Information(self.dense / divisor, self.cross, self.diagonal / divisor, self.unit / divisor)
 
     def plus(self, precision: np.ndarray, borrowed: np.ndarray | None = None) -> Covariance:
         """Add the prior's precision, and invert."""
@@ -88,7 +90,7 @@ class Information:
         diagonal = self.diagonal + precision[width:]
         # Single precision will do where its rounding errors are well below the weakest prior.
         single = len(diagonal) > _ENOUGH_LEVELS and 1e-6 * self.dense.diagonal().max() < precision[:width].min()
-        weight = (1 / diagonal).astype(np.float32 if single else float)
+        weight = (self.unit**2 / diagonal).astype(np.float32 if single else float)
         reduced = self.dense - gram(self.cross, weight) if len(diagonal) else self.dense.copy()
         reduced.flat[:: width + 1] += precision[:width]
         if borrowed is not None:
@@ -97,38 +99,43 @@ class Information:
         if failed:
             raise np.linalg.LinAlgError("the posterior precision is not positive definite")
         root, _ = lapack.dtrtri(factor, lower=True, overwrite_c=True)
-        return Covariance(root, self.cross, diagonal, precision, borrowed)
+        return Covariance(root, self.cross, self.unit / diagonal, diagonal, precision, borrowed)
 
 
 @dataclass(frozen=True)
 class Covariance:
     """The inverse of an Information. The first coefficients have covariance root' root; given them, the
-    random intercepts are independent, with mean -cross @ coefficients / diagonal and variance 1 / diagonal."""
+    random intercepts are independent, with mean -gain * (cross @ coefficients) and variance 1 / diagonal."""
 
     root: np.ndarray
     cross: Matrix
+    gain: np.ndarray
     diagonal: np.ndarray
     precision: np.ndarray  # the prior's, as it was added
     borrowed: np.ndarray | None
 
     def __matmul__(self, right: np.ndarray) -> np.ndarray:
         top, bottom = right[: len(self.root)], right[len(self.root) :]
-        first = self.root.T @ (self.root @ (top - ((bottom.T / self.diagonal) @ self.cross).T))
-        return np.concatenate([first, ((bottom - self.cross @ first).T / self.diagonal).T])
+        first = self.root.T @ (self.root @ (top - ((bottom.T * self.gain) @ self.cross).T))
+        return np.concatenate([first, (bottom.T / self.diagonal - (self.cross @ first).T * self.gain).T])
 
     def between(self, vector: np.ndarray, member: np.ndarray) -> np.ndarray:
         """V' C V, where each column of V holds one component's part of the vector."""
         width = len(self.root)
-        top, bottom = member[:width] * vector[:width, None], vector[width:] / self.diagonal
+        top, bottom = member[:width] * vector[:width, None], vector[width:]
         random = member[width] if len(bottom) else np.zeros(member.shape[1])
-        carried = self.root @ (top - np.outer(bottom @ self.cross, random))
-        return carried.T @ carried + np.outer(random, random) * (bottom @ vector[width:])
+        carried = self.root @ (top - np.outer((bottom * self.gain) @ self.cross, random))
+        return carried.T @ carried + np.outer(random, random) * (bottom**2 @ (1 / self.diagonal))
+
+    @cached_property
+    def first_variances(self) -> np.ndarray:
+        return np.einsum("ij,ij->j", self.root, self.root)
 
     @cached_property
     def variances(self) -> np.ndarray:
         carried = self.cross @ self.root.T
-        first = np.einsum("ij,ij->j", self.root, self.root)
-        return np.concatenate([first, (1 + np.einsum("ij,ij->i", carried, carried) / self.diagonal) / self.diagonal])
+        random = 1 / self.diagonal + np.einsum("ij,ij->i", carried, carried) * self.gain**2
+        return np.concatenate([self.first_variances, random])
 
     @cached_property
     def _first(self) -> np.ndarray:
@@ -145,14 +152,14 @@ class Covariance:
 
     @cached_property
     def _reach(self) -> np.ndarray:
-        """T' P T, for T = cross / diagonal and the random intercepts' prior precision P."""
-        return gram(self.cross, (self.precision[len(self.root) :] / self.diagonal**2).astype(self._working))
+        """T' P T, for T = gain * cross and the random intercepts' prior precision P."""
+        return gram(self.cross, (self.precision[len(self.root) :] * self.gain**2).astype(self._working))
 
     @cached_property
     def _earned(self) -> tuple[np.ndarray, float]:
         """The share of each first coefficient that the data determine, and the sum of the random intercepts' shares."""
         width = len(self.root)
-        first = 1 - self.precision[:width] * np.einsum("ij,ij->j", self.root, self.root)
+        first = 1 - self.precision[:width] * self.first_variances
         if not len(self.diagonal):
             return first, 0.0
         if len(self.diagonal) < width:
@@ -184,7 +191,7 @@ class Covariance:
         if len(outer):
             own, product, random = 1 - outer / self.diagonal, first @ self._reach, member[width]
             across = np.outer(random, np.einsum("ij,ij->i", product, first) @ scaled)
-            few, weight = np.arange(0, len(own), 1 + len(own) // _ENOUGH_LEVELS), outer * own / self.diagonal**2
+            few, weight = np.arange(0, len(own), 1 + len(own) // _ENOUGH_LEVELS), outer * own * self.gain**2
             carried = np.vdot(first, gram(self.cross, weight[few], few)) * len(own) / len(few)
             within = own @ own - 2 * carried + np.einsum("ij,ji->", product, product)
             total += across + across.T + within * np.outer(random, random)
@@ -194,7 +201,7 @@ class Covariance:
         """Zero-mean draws, one a column."""
         first = self.root.T @ rng.standard_normal((len(self.root), draws))
         own = rng.standard_normal((len(self.diagonal), draws)) / np.sqrt(self.diagonal)[:, None]
-        return np.concatenate([first, own - (self.cross @ first) / self.diagonal[:, None]])
+        return np.concatenate([first, own - (self.cross @ first) * self.gain[:, None]])
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,13 @@ its intercept is free, so the weighted residuals add up to nothing: the estimate
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from adaptive.models.outcome_design import OutcomeDesign
 from adaptive.models.penalised import Regression, expit
 from adaptive.models.posterior import Posterior
+from adaptive.models.threads import cached_property
 
 
 def propensity_spline(logit: np.ndarray, responded: np.ndarray, knots: int) -> np.ndarray:

@@ -1,11 +1,11 @@
 """Use the machine's cores for whole models side by side, which pays far better than splitting their matrices."""
 
+import functools
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
-from functools import cache
-from typing import TypeVar
+from contextlib import contextmanager, nullcontext
+from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
@@ -13,6 +13,14 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 _WORTH_THREADS = 8000  # cases; below this the work is mostly Python's, which threads only slow down
 _MOST_THREADS = 4  # each holds a model's working arrays
+
+
+class cached_property(functools.cached_property[Result]):
+    """Before Python 3.12 the standard one has a lock for the whole class, so models side by side would take turns."""
+
+    def __init__(self, function: Callable[[Any], Result]) -> None:
+        super().__init__(function)
+        self.lock = nullcontext()
 
 
 def side_by_side(work: Callable[[Item], Result], items: Iterable[Item], *, cases: int) -> list[Result]:
@@ -40,6 +48,6 @@ def one_blas_thread() -> Iterator[None]:
         yield
 
 
-@cache
+@functools.cache
 def _libraries() -> ThreadpoolController:
     return ThreadpoolController()

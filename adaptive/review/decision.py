@@ -26,6 +26,7 @@ from adaptive.planning.actions import action_table, proposals
 from adaptive.planning.advice import advice
 from adaptive.planning.aims import StudyPolicy
 from adaptive.planning.compliance import compliance
+from adaptive.planning.cost_error import cost_error_frontier
 from adaptive.planning.day_list import DayList, today
 from adaptive.planning.field_plan import FieldPlan, make_plan
 from adaptive.planning.forecast import expected_today, headline_forecast
@@ -35,6 +36,7 @@ from adaptive.planning.next_attempts import next_attempts
 from adaptive.planning.periods import for_the_released
 from adaptive.records import by_case_id
 from adaptive.results.estimates import Estimates
+from adaptive.results.exhibits import Exhibits
 from adaptive.results.indicators import Indicators
 from adaptive.results.review import Review
 from adaptive.review.gathering import accounts, exhibits
@@ -91,37 +93,43 @@ def decide(
     The advice last `given` shows whether the team follows it, and so which forecast to lead with.
     """
     seconds: dict[str, float] = {}
-    with _timed(seconds, "models"):
+    watch_rng, rng = np.random.default_rng([settings.seed, snapshot.as_of.toordinal()]).spawn(2)
+
+    @_timed(seconds, "indicators")
+    def watch() -> tuple[Indicators, list[str]]:
+        return monitor(pooled(snapshot, settings), settings, rng=watch_rng)
+
+    with meanwhile(watch, cases=snapshot.size) as watched, _timed(seconds, "models"):
         models = estimator = _fit_to_plan(snapshot, settings, previous_fit)
         if settings.periods or settings.has_roster:
             estimator = fit_models(snapshot, settings, previous_fit)
-    watch_rng, rng = np.random.default_rng([settings.seed, snapshot.as_of.toordinal()]).spawn(2)
+    indicators, indicator_notices = watched.result()
 
-    def describe() -> tuple[Estimates, Indicators, list[str]]:
-        with _timed(seconds, "estimates"):
-            estimates = with_periods(estimates_of(estimator), estimator, snapshot)
-        with _timed(seconds, "indicators"):
-            return estimates, *monitor(pooled(snapshot, settings), settings, rng=watch_rng)
+    @_timed(seconds, "estimates")
+    def describe() -> Estimates:
+        return with_periods(estimates_of(estimator), estimator, snapshot)
 
     with meanwhile(describe, cases=snapshot.size) as described, _timed(seconds, "plan"):
         made = Recommendation.of(models, policy, foresee=True)
-    estimates, indicators, indicator_notices = described.result()
-    planned, actions = made.planned, made.actions
-
-    with _timed(seconds, "forecast"):
+        planned, actions = made.planned, made.actions
         followed = follow_through(given.actions, given.day, snapshot, settings) if given else None
+        standing, unmet = compliance(models, planned, made.day_list)
+        alternatives = next_attempts(models.hazard, planned, made.day_list)
+        mailings, unrecorded = mailing_plan(planned, models.hazard.pending)
+    estimates = described.result()
+
+    @_timed(seconds, "exhibits")
+    def gather() -> Exhibits:
+        return exhibits(models, estimator, planned, made.proposals, followed or [], given.day if given else None)
+
+    with meanwhile(gather, cases=snapshot.size) as gathered, _timed(seconds, "forecast"):
         pace = Pace.of(models.paradata)
         advised, missed = advice(
             StudyPolicy(models), planned, actions, estimates, headline_forecast(pace, followed), rng
         )
         advised, periods = with_later_samples(advised, models, planned, settings)
-        standing, unmet = compliance(models, planned, made.day_list)
-    with _timed(seconds, "exhibits"):
-        error, last_review = advised.forecast.plan.error, given.day if given else None
-        shown = exhibits(models, estimator, planned, made.proposals, error, followed or [], last_review)
-        alternatives = next_attempts(models.hazard, planned, made.day_list)
-        mailings, unrecorded = mailing_plan(planned, models.hazard.pending)
-        by_size, to_check = size_response(estimator)
+        frontier = cost_error_frontier(planned.situation, planned.plan, advised.forecast.plan.error)
+    by_size, to_check = size_response(estimator)
     return Review(
         as_of=snapshot.as_of,
         revision=snapshot.records.revision,
@@ -132,7 +140,7 @@ def decide(
         indicators=indicators,
         compliance=standing,
         advice=advised,
-        exhibits=shown,
+        exhibits=replace(gathered.result(), frontier=frontier),
         borrowing=models.updater.powers,
         notices=[
             *snapshot.records.notices,

@@ -16,7 +16,6 @@ from adaptive.fieldwork.costs import Charges
 from adaptive.indicators import accounting, effort
 from adaptive.indicators.composition import composition
 from adaptive.indicators.interviewers import compare_interviewers
-from adaptive.planning.cost_error import cost_error_frontier
 from adaptive.planning.day_list import DayList
 from adaptive.planning.field_plan import FieldPlan
 from adaptive.planning.proposal_effects import proposal_effects
@@ -56,11 +55,10 @@ def exhibits(
     estimator: FittedModels,
     planned: FieldPlan,
     proposals: pd.DataFrame,
-    error: float,
     followed: list[FollowThrough],
     last_review: date | None,
 ) -> Exhibits:
-    """`error` is the forecast's for the plan. The `estimator` is the models that the estimates come from."""
+    """All but the frontier, which waits for the forecast. The estimates come from the models of the `estimator`."""
     snapshot, settings, attempts, limits = models.snapshot, models.settings, models.paradata.attempts, planned.limits
     charges = Charges.of(snapshot, settings, attempts)
     modes, ahead, depth = effort.by_mode(settings, attempts, charges), planned.outlook, planned.plan.attempts
@@ -84,7 +82,7 @@ def exhibits(
         interviewers=compare_interviewers(models.hazard),
         composition=shares,
         follow_through=followed,
-        frontier=cost_error_frontier(planned.situation, planned.plan, error),
+        frontier=None,
         work_left=WorkLeft(len(depth), int(depth.any(1).sum()), *left),
         proposals=proposal_effects(proposals, snapshot, planned.situation, planned.plan),
         records=accounting.record_state(snapshot, settings, attempts, last_review),

@@ -43,7 +43,8 @@ class ModelMatrix:
 
     def linear(self, coefficients: np.ndarray) -> np.ndarray:
         split = self.cells.shape[1]
-        return (self.cells @ coefficients[:split]).take(self.cell, axis=0) + self.numbers.T @ coefficients[split:]
+        by_cell = self.cells @ coefficients[:split]
+        return (by_cell if self.in_order else by_cell.take(self.cell, axis=0)) + self.numbers.T @ coefficients[split:]
 
     def totals(self, weight: np.ndarray) -> np.ndarray:
         """X'w"""
@@ -63,7 +64,7 @@ class ModelMatrix:
 
     def leverage(self, weight: np.ndarray, inverse: np.ndarray, rank: int) -> np.ndarray:
         """Each row's, in a weighted regression. Among many rows all are small, and go by their weights alone."""
-        if len(weight) > max(_MANY_ROWS, _MANY_A_COLUMN * self.width):
+        if np.count_nonzero(weight) > max(_MANY_ROWS, _MANY_A_COLUMN * self.width):
             return weight * (rank / weight.sum())
         return weight * self._quadratic(inverse)
 
@@ -76,7 +77,7 @@ class ModelMatrix:
         return own.take(self.cell) + np.einsum("ji,ji->i", mixed, self.numbers)
 
     def _by_cell(self, values: np.ndarray) -> np.ndarray:
-        return np.bincount(self.cell, values, len(self.cells))
+        return values if self.in_order else np.bincount(self.cell, values, len(self.cells))
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,6 +10,7 @@ import pandas as pd
 
 from adaptive.errors import InputError
 from adaptive.fieldwork import Snapshot
+from adaptive.models.threads import meanwhile
 from adaptive.settings import Settings
 from adaptive.weighting.controls import Controls
 from adaptive.weighting.domains import domain_estimates
@@ -66,8 +67,10 @@ class Deliverables:
 def deliver(models: Estimator, *, by: Sequence[str] = (), track: Track = silently) -> Deliverables:
     """Make the weights, estimates and imputations from fitted models. They all give the headline estimates."""
     snapshot, settings = models.snapshot, models.settings
-    weights = final_weights(snapshot, settings, models.controls, track=track)
-    estimates, notices = domain_estimates(weights, by), [*snapshot.records.notices, *weights.notices]
+    controls = models.controls
+    with meanwhile(models.imputations, cases=snapshot.size) as imputations:
+        weights = final_weights(snapshot, settings, controls, track=track)
+        estimates, notices = domain_estimates(weights, by), [*snapshot.records.notices, *weights.notices]
     if lone := estimates["se"].isna().sum():
         notices.append(f"{lone} estimates rest on a single sampling unit, so they have no standard error.")
 
@@ -82,4 +85,4 @@ def deliver(models: Estimator, *, by: Sequence[str] = (), track: Track = silentl
         if change.panel_weights is not None:
             panels[place + 1] = change.panel_weights
     all_changes = pd.concat(changes, ignore_index=True) if changes else None
-    return Deliverables(weights, estimates, models.imputations(), all_changes, panels, tuple(notices))
+    return Deliverables(weights, estimates, imputations.result(), all_changes, panels, tuple(notices))

@@ -9,7 +9,7 @@ import numpy as np
 from adaptive.fieldwork import Snapshot
 from adaptive.settings import Settings
 from adaptive.weighting.adjustment import TO_FRAME, Adjustment, Weights
-from adaptive.weighting.covariates import ModelMatrix, generalised_inverse
+from adaptive.weighting.covariates import generalised_inverse
 from adaptive.weighting.design import SampleDesign
 from adaptive.weighting.intervals import mean_interval, proportion_interval
 
@@ -58,11 +58,15 @@ def design_based(snapshot: Snapshot, settings: Settings, eligibility: np.ndarray
     adjustment = Adjustment.of(snapshot, settings, eligibility)
     weights, design = adjustment.apply(snapshot.weight), SampleDesign.of(snapshot.records.cases)
     notices, final = adjustment.notices + design_notices(design), weights.final
-    eligible = snapshot.weight * adjustment.eligibility
+    eligible, rows, matrix = (
+        snapshot.weight * adjustment.eligibility,
+        adjustment.respondents,
+        adjustment.respondent_matrix,
+    )
     estimates: dict[str, Estimate | None] = {}
     shared: dict[bytes, _Answerers] = {}
     for name, values in snapshot.answers.items():
-        answered = adjustment.responded & ~np.isnan(values)
+        answered = ~np.isnan(values[rows])
         key = answered.tobytes()
         if key not in shared and answered.sum() > 1:
             shared[key] = _Answerers.of(answered, adjustment, final, design)
@@ -71,17 +75,18 @@ def design_based(snapshot: Snapshot, settings: Settings, eligibility: np.ndarray
             notices.append(f"No design-based estimate of {name} yet: it needs answers from two sampling units.")
             continue
         group = shared[key]
-        y = values[group.rows]
+        y = np.where(group.answered, values[rows], 0)
         mean = group.weight @ y / group.weight.sum()
-        predicted = adjustment.matrix.linear(group.inverse @ group.matrix.totals(group.weight * (y - mean)))
+        predicted = adjustment.matrix.linear(group.inverse @ matrix.totals(group.weight * (y - mean)))
         contribution = eligible * predicted
-        residual = group.inflated * (y - mean - predicted[group.rows])
-        contribution[group.rows] += residual
+        residual = group.inflated * (y - mean - predicted[rows])
+        contribution[rows] += residual
         # The finite population correction does not apply to nonresponse.
-        missing = design.fraction[group.rows] * np.maximum(1 - eligible[group.rows] / group.weight, 0)
+        own = np.divide(eligible[rows], group.weight, out=np.ones(len(rows)), where=group.answered)
+        missing = design.fraction[rows] * np.maximum(1 - own, 0)
         variance = (design.variance(contribution) + missing @ residual**2) / group.weight.sum() ** 2
-        binary = settings.outcomes[name].kind == "binary"
-        estimates[name] = Estimate.of(mean, variance, answers=len(y), df=group.df, binary=binary)
+        binary, answers = settings.outcomes[name].kind == "binary", int(group.answered.sum())
+        estimates[name] = Estimate.of(mean, variance, answers=answers, df=group.df, binary=binary)
     return DesignBased(estimates, weights, design, tuple(notices))
 
 
@@ -96,10 +101,9 @@ def design_notices(design: SampleDesign) -> list[str]:
 
 @dataclass(frozen=True, slots=True)
 class _Answerers:
-    """The respondents who answered an item, and all that does not depend on what they said."""
+    """All that does not depend on what was said. Arrays go by respondent; one who skipped the item has no weight."""
 
-    rows: np.ndarray
-    matrix: ModelMatrix
+    answered: np.ndarray
     weight: np.ndarray
     inflated: np.ndarray  # to undo the shrinking of residuals by the fit
     inverse: np.ndarray
@@ -108,16 +112,14 @@ class _Answerers:
 
     @classmethod
     def of(cls, answered: np.ndarray, adjustment: Adjustment, final: np.ndarray, design: SampleDesign) -> _Answerers:
-        rows, matrix = np.flatnonzero(answered), adjustment.respondent_matrix
-        weight = final[rows]
-        enough = len(rows) >= 3 * matrix.width
-        if len(rows) < len(adjustment.respondents):
+        rows, matrix = adjustment.respondents[answered], adjustment.respondent_matrix
+        weight, enough = final[adjustment.respondents], len(rows) >= 3 * matrix.width
+        if not answered.all():
             # Item nonresponse: those who answered are calibrated to all respondents.
-            totals, matrix = matrix.totals(final[adjustment.respondents]), adjustment.matrix.take(rows)
-            weight = weight * (totals[0] / weight.sum())
+            totals, weight = matrix.totals(weight), weight * answered * (weight.sum() / (weight @ answered))
             if enough:
                 weight = weight * TO_FRAME.solve(matrix, weight, totals).fitted
         inverse, rank = generalised_inverse(matrix.gram(weight)) if enough else (np.zeros((matrix.width,) * 2), 0)
         leverage = np.minimum(matrix.leverage(weight, inverse, rank), 0.9)
         psus = int(np.count_nonzero(np.bincount(design.psu[rows])))
-        return cls(rows, matrix, weight, weight / np.sqrt(1 - leverage), inverse, psus, design.degrees_of_freedom(rows))
+        return cls(answered, weight, weight / np.sqrt(1 - leverage), inverse, psus, design.degrees_of_freedom(rows))
