@@ -10,6 +10,7 @@ to the deepest are each cut to the budget, and the one with the least mean squar
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
@@ -41,6 +42,17 @@ class Holdback:
 
 
 @dataclass(frozen=True)
+class Caution:
+    """A draw cannot be taken back, so callbacks are cut only as far as they must be should costs prove low; and, while
+    `waiting` does no harm, cases are released only as far as they can be paid for should costs prove high.
+    """
+
+    cost: float = 0.0  # the relative error of the expected cost
+    cost_per_interview: float = 0.0
+    waiting: bool = False
+
+
+@dataclass(frozen=True)
 class RandomCut:
     released: np.ndarray  # every case's probability of release, as of today
     keep: np.ndarray  # each open case's chance of being kept in a draw today
@@ -55,15 +67,12 @@ def cut_at_random(
     situation: Situation,
     holdback: Holdback,
     *,
-    doubt: tuple[float, float] = (0.0, 0.0),
-    waiting: bool = False,
+    caution: Callable[[], Caution] = Caution,
     deepest: bool = False,
 ) -> RandomCut | None:
     """None if no random cut is called for. The situation must offer the held cases' attempts too.
 
-    `doubt` holds the relative errors of the expected cost, and of that per interview. A draw cannot be taken back, so
-    callbacks are cut only as far as they must be should costs prove low; and, while `waiting` does no harm, cases are
-    released only as far as they can be paid for should costs prove high. With `deepest`, every cut is made at random.
+    `caution` is asked for only if there is a cut. With `deepest`, every cut is made at random.
     """
     few, share = situation.thinned(ENOUGH_CASES)
     if not situation.budget or not few.most.any():
@@ -90,7 +99,9 @@ def cut_at_random(
     if uncut and not (holdback.probability[holdback.held] > 0).any():
         return None
 
-    safe, ample = best.level(budget / (1 + doubt[0] * waiting)), best.level(budget * (1 + doubt[0])) + doubt[1]
+    doubt = caution()
+    safe = best.level(budget / (1 + doubt.cost * doubt.waiting))
+    ample = best.level(budget * (1 + doubt.cost)) + doubt.cost_per_interview
     # Plans that are nearly as good today may well be the best tomorrow.
     rivals = [each.outlook(at)[0].interviews.sum() for rival, each, at in options if rival <= (1 + _NEARLY) * loss]
     range_ = np.array([min(rivals), max(rivals)]) / max(best.outlook(level)[0].interviews.sum(), 1e-9)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from datetime import date
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -12,10 +13,11 @@ from adaptive.settings import Settings
 from adaptive.settings.protocol import WEEKDAYS, Window
 
 DAY = 1440  # minutes
+_EPOCH = date(1970, 1, 1).toordinal()
 
 
 def day_number(day: object) -> int:
-    return int(np.array(day, "datetime64[D]").view(np.int64))
+    return day.toordinal() - _EPOCH if type(day) is date else int(np.array(day, "datetime64[D]").view(np.int64))
 
 
 def day_numbers(table: pd.DataFrame) -> np.ndarray:
@@ -29,8 +31,8 @@ def weekday(days: np.ndarray) -> np.ndarray:
 
 def works_on(settings: Settings, days: np.ndarray) -> np.ndarray:
     """Whether each day is a working day and no holiday."""
-    works = np.isin(WEEKDAYS, settings.rules.working_days)[weekday(days)]
-    return works & ~np.isin(days, list(map(day_number, settings.rules.holidays)))
+    works, holidays = np.array([day in settings.rules.working_days for day in WEEKDAYS]), settings.rules.holidays
+    return works[weekday(days)] & ~(np.isin(days, list(map(day_number, holidays))) if holidays else np.False_)
 
 
 def working_days(settings: Settings, first: date, last: date) -> np.ndarray:
@@ -67,22 +69,22 @@ def spans(settings: Settings, day: str) -> list[tuple[int, int, int]]:
 
 def open_windows(time: np.ndarray, windows: Sequence[Window]) -> np.ndarray:
     """Windows x times: whether each holds each local time."""
-    return _week(windows)[:, _minute_of_week(time)] & ~np.isnat(time)
+    return _week(tuple(windows))[0][:, _minute_of_week(time)] & ~np.isnat(time)
 
 
 def window_of(time: np.ndarray, settings: Settings) -> np.ndarray:
     """The first window that holds each local time, or -1."""
-    week = _week(list(settings.windows.values()))
-    first = np.vstack([~week.any(0), week]).argmax(0) - 1
-    return np.where(np.isnat(time), -1, first[_minute_of_week(time)])
+    return np.where(np.isnat(time), -1, _week(tuple(settings.windows.values()))[1][_minute_of_week(time)])
 
 
-def _week(windows: Sequence[Window]) -> np.ndarray:
+@lru_cache(16)
+def _week(windows: tuple[Window, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """For each minute of the week: whether each window holds it, and the first that does."""
     week = np.zeros((len(windows), 7 * DAY), bool)
     for minutes, window in zip(week, windows, strict=True):
         for day in window.days:
             minutes[(WEEKDAYS.index(day) * DAY + np.arange(*minutes_of(window))) % len(minutes)] = True
-    return week
+    return week, np.vstack([~week.any(0), week]).argmax(0) - 1
 
 
 def _minute_of_week(time: np.ndarray) -> np.ndarray:

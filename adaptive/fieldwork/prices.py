@@ -39,4 +39,4 @@ class Prices:
         return cls(without, won - without, trips)
 
     def of_work(self, mode: int, attempts: np.ndarray, interviews: np.ndarray) -> np.ndarray:
-        return self.attempt[mode] * attempts + self.interview[mode] * interviews
+        return float(self.attempt[mode]) * attempts + float(self.interview[mode]) * interviews

@@ -28,14 +28,23 @@ def common_random_numbers(seed: int, case: np.ndarray, turn: np.ndarray | int, c
 
     A case's third attempt thus meets the same numbers in every scenario, and scenarios do not differ by chance.
     """
-    salt = pd.util.hash_array(np.array([seed], np.uint64))
-    state = pd.util.hash_array(salt + (case.astype(np.uint64) << np.uint64(20)) + np.uint64(turn))
+    salt = _mixed(np.array([seed], np.uint64))
+    state = _mixed(salt + (case.astype(np.uint64) << np.uint64(20)) + np.uint64(turn))
     stream = np.arange(1, count + 1, dtype=np.uint64)[:, None] * np.uint64(0x9E3779B97F4A7C15)  # SplitMix64's step
-    return _uniform((state + stream).ravel()).reshape(count, -1)
+    return _uniform(state + stream)
 
 
 def _uniform(keys: np.ndarray) -> np.ndarray:
-    return ((pd.util.hash_array(keys) >> np.uint64(11)) + 0.5) / 2.0**53
+    return ((_mixed(keys) >> 11).view(np.int64) + 0.5) * 2.0**-53
+
+
+def _mixed(keys: np.ndarray) -> np.ndarray:
+    """SplitMix64's finaliser, in place."""
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        keys ^= keys >> shift
+        keys *= factor
+    keys ^= keys >> 31
+    return keys
 
 
 @dataclass(frozen=True)

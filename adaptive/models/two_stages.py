@@ -6,22 +6,17 @@ the spot, and joins the main stage if that does not end it.
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from adaptive.fieldwork.history import History
 from adaptive.models.hazard import Hazard
+from adaptive.models.one_stage import CallSequence, one_stage
 from adaptive.models.predictors import APPOINTMENT, CLOSED, INTERVIEW, OF_THE_SCREENER, REFUSAL, Stage
-
-if TYPE_CHECKING:
-    from adaptive.models.call_sequence import CallSequence
 
 
 def two_stage_sequence(
-    one_stage: Callable[..., CallSequence],
     hazard: Hazard,
     case: np.ndarray,
     history: History,

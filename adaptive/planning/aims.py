@@ -9,7 +9,8 @@ import numpy as np
 from scipy.special import ndtri
 
 from adaptive.estimation import FittedModels
-from adaptive.planning.expected_yield import drawn_outlook
+from adaptive.models.predictors import Stage
+from adaptive.planning.expected_yield import drawn_outlook, some_worked
 from adaptive.planning.target_domains import Domains
 from policies import Plan, Situation, allocate
 from policies.aims import MostResponse, balance
@@ -101,15 +102,14 @@ class StudyPolicy:
 
     def _redrawn(self, situation: Situation, plan: Plan) -> tuple[np.ndarray, np.ndarray]:
         """Some of the cases to be worked, and their chances of an interview under draws from the response model."""
-        rows, hazard = np.flatnonzero(plan.attempts.any(1)), self.models.hazard
-        few = rows[np.argsort(situation.lot[rows])[:_CASES]]
-        if not len(few):
-            return few, np.zeros((0, _DRAWS))
-        rng = np.random.default_rng(hazard.paradata.settings.seed)
-        any_window = np.full(plan.attempts[few].shape, -1)
-        depth = plan.attempts[few].max(0)
-        outlook = drawn_outlook(hazard, situation, plan, few, any_window, depth, hazard.coefficients(rng, _DRAWS))
-        return few, outlook.interviews.sum(1).reshape(len(few), _DRAWS)
+        few = some_worked(situation, plan, _CASES)
+        case, attempts = situation.case[few], plan.attempts[few]
+        any_window = np.full(attempts.shape, -1)
+        return few, drawn_outlook(self.models.hazard, case, attempts, plan.modes_in_order, any_window, self._draws)[0]
+
+    @cached_property
+    def _draws(self) -> dict[Stage, np.ndarray]:
+        return self.models.hazard.coefficients(np.random.default_rng(self.models.settings.seed), _DRAWS)
 
 
 def _agree(old: Requirement, new: Requirement, interviews: np.ndarray) -> bool:

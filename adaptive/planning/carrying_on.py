@@ -13,8 +13,9 @@ import numpy as np
 from adaptive.dispositions import Disposition
 from adaptive.fieldwork.calendar import day_number
 from adaptive.fieldwork.history import closing_results
-from adaptive.models.call_sequence import LAST_RESULT, call_sequence
+from adaptive.models.call_sequence import call_sequence
 from adaptive.models.hazard import Hazard
+from adaptive.models.one_stage import LAST_RESULT
 from adaptive.models.predictors import Stage
 from adaptive.models.team import Pace, Persistence, result_class, workload
 

@@ -14,9 +14,10 @@ from adaptive.models.hazard import Hazard
 from adaptive.models.predictors import APPOINTMENT, CONTACT, INTERVIEW, REFUSAL, Stage
 from adaptive.planning.area_targets import with_area_targets
 from adaptive.rules.limits import Limits
-from policies.situation import DriftRisk, ExpectedYield, FullSample, Plan, Prospects, Situation
+from policies.situation import DriftRisk, FullSample, Plan, Prospects, Situation
 
 _HORIZON = 20  # attempts in one mode to look ahead
+_AT_ONCE = 32_000  # cases, to bound the memory that looking ahead takes
 _KEPT = 0.7  # of appointments, which end in an interview
 _DRAWS, _CASES = 40, 60
 _MODE_GAP = 0.3  # standard deviations, between a selective mode's respondents and other people
@@ -28,82 +29,116 @@ def best_windows(hazard: Hazard, limits: Limits) -> np.ndarray:
     paradata, windows = hazard.paradata, limits.time.windows.shape[1]
     best = np.full(limits.most.shape, -1)
     today, seed = day_number(paradata.snapshot.as_of), paradata.settings.seed
-    for mode in np.flatnonzero(paradata.predictors.led) if windows else ():
-        row, window = np.nonzero(limits.time.windows & (limits.most_once_released[:, mode] > 0)[:, None])
-        case = limits.case[row]
-        history = paradata.call_history.next(case, np.full(len(row), mode), window, today)
-        stages = (CONTACT, INTERVIEW, *((REFUSAL, APPOINTMENT) if APPOINTMENT in hazard.posteriors else ()))
-        chance = hazard.chances(case, history, {stage: hazard.posteriors[stage].mean[:, None] for stage in stages})
+    if not windows or not paradata.predictors.led.any():
+        return best
+    stages = (CONTACT, INTERVIEW, *((REFUSAL, APPOINTMENT) if APPOINTMENT in hazard.posteriors else ()))
+    coefficients, made = {stage: hazard.posteriors[stage].mean[:, None] for stage in stages}, paradata.attempts
+    tried = np.bincount(made.window[paradata.predictors.led[made.mode]] + 1, minlength=windows + 1)[1:]
+    luck = np.array([paradata.snapshot.lots(seed, f"window {k} {today}")[limits.case] for k in range(windows)])
+    for rows in _blocks(len(best)):
+        wanted = (limits.most_once_released[rows] > 0) & paradata.predictors.led
+        row, mode, window = np.nonzero(wanted[:, :, None] & limits.time.windows[rows, None])
+        case = limits.case[rows][row]
+        chance = hazard.chances(case, paradata.call_history.next(case, mode, window, today), coefficients)
         # Evenings bring appointments more than interviews on the spot, and most appointments end in one.
         booked = (1 - chance[INTERVIEW]) * (1 - chance.get(REFUSAL, 0)) * chance.get(APPOINTMENT, 0)
-        made = paradata.attempts
-        tried = np.bincount(made.window[paradata.predictors.led[made.mode]] + 1, minlength=windows + 1)[1:]
-        luck = np.array([paradata.snapshot.lots(seed, f"window {k} {today}") for k in range(windows)])[window, case]
-        merit = np.full(limits.time.windows.shape, -np.inf)
-        merit[row, window] = np.log(chance[CONTACT] * (chance[INTERVIEW] + _KEPT * booked) + 1e-12)[:, 0]
+        promise = np.log(chance[CONTACT] * (chance[INTERVIEW] + _KEPT * booked) + 1e-12)[:, 0]
+        merit = np.full((windows + 1, *wanted.shape), -np.inf)  # the first is for no window
         # The noise is about the error of a log contact rate near 1/4, so this is Thompson sampling, roughly.
-        merit[row, window] += 6 * (luck - 0.5) / np.sqrt(1 + tried.min())
-        best[:, mode] = np.where(np.isfinite(merit).any(1), merit.argmax(1), -1)
+        merit[window + 1, row, mode] = promise + 6 * (luck[:, rows][window, row] - 0.5) / np.sqrt(1 + tried.min())
+        best[rows] = merit.argmax(0) - 1
     return best
 
 
-def prospects(
-    hazard: Hazard, case: np.ndarray, window: np.ndarray, depth: np.ndarray, coefficients: dict[Stage, np.ndarray]
-) -> Prospects:
-    """Look `depth` attempts ahead in each mode. With several draws, each case has a column for each, side by side."""
-    paradata, draws = hazard.paradata, coefficients[CONTACT].shape[1]
-    shape = len(depth), max(depth.max(), 1) + 1, len(case) * draws
-    interviews, attempts, cost = np.zeros((3, *shape), np.float32)
-    still_open = np.ones(shape, np.float32)
-    today = day_number(paradata.snapshot.as_of)
-    for place, (mode, steps) in enumerate(zip(paradata.settings.modes.values(), depth, strict=True)):
-        if not steps:
-            continue
-        history = paradata.call_history.next(case, np.full(len(case), place), window[:, place], today)
-        ahead = call_sequence(hazard, case, history, steps, coefficients)
-        for step in range(steps):
-            interviews[place, step + 1] = interviews[place, step] + ahead.interview[step].ravel()
-            attempts[place, step + 1] = attempts[place, step] + still_open[place, step]
-            still_open[place, step + 1] = ahead.still_open[step].ravel()
-        cap = steps if mode.max_attempts is None else mode.max_attempts - paradata.call_history.tries[case, place]
-        gained, closed, made = ahead.follow_up(np.broadcast_to(cap, len(case))).reshape(3, steps, -1)
-        for table, change in ((interviews, gained), (attempts, made), (still_open, -closed)):
-            table[place, 1 : steps + 1] += change
-            table[place, steps + 1 :] = table[place, steps]
-        cost[place] = paradata.prices.of_work(place, attempts[place], interviews[place])
+def prospects(hazard: Hazard, case: np.ndarray, window: np.ndarray, depth: np.ndarray) -> Prospects:
+    """Look `depth` attempts ahead in each mode."""
+    interviews, attempts, cost, still_open = tables = np.empty(
+        (4, len(depth), max(depth.max(), 1) + 1, len(case)), np.float32
+    )
+    coefficients = hazard.coefficients()
+    for mode, steps in enumerate(depth):
+        for rows in _blocks(len(case)):
+            found = _in_mode(hazard, case[rows], mode, window[rows, mode], steps, coefficients)[..., 0]
+            tables[:, mode, :steps, rows], tables[:, mode, steps:, rows] = found[:, :-1], found[:, -1:]
     return Prospects(interviews, attempts, cost, still_open)
+
+
+def _blocks(cases: int) -> list[slice]:
+    return [slice(start, start + _AT_ONCE) for start in range(0, cases, _AT_ONCE)]
+
+
+def _in_mode(
+    hazard: Hazard, case: np.ndarray, mode: int, window: np.ndarray, steps: int, coefficients: dict[Stage, np.ndarray]
+) -> np.ndarray:
+    """The fields of `Prospects`, each as (0 to `steps` attempts) x cases x draws."""
+    paradata, call_history = hazard.paradata, hazard.paradata.call_history
+    tables = np.zeros((4, steps + 1, len(case), coefficients[CONTACT].shape[1]), np.float32)
+    interviews, attempts, cost, still_open = tables
+    still_open[0] = 1
+    if not steps:
+        return tables
+    history = call_history.next(case, np.full(len(case), mode), window, day_number(paradata.snapshot.as_of))
+    ahead = call_sequence(hazard, case, history, steps, coefficients)
+    still_open[1:] = ahead.still_open
+    for step in range(steps):
+        interviews[step + 1], attempts[step + 1] = (
+            interviews[step] + ahead.interview[step],
+            attempts[step] + still_open[step],
+        )
+    cap = list(paradata.settings.modes.values())[mode].max_attempts
+    gained, closed, made = ahead.follow_up(
+        np.full(len(case), steps) if cap is None else cap - call_history.tries[case, mode]
+    )
+    interviews[1:] += gained
+    attempts[1:] += made
+    still_open[1:] -= closed
+    cost[:] = paradata.prices.of_work(mode, attempts, interviews)
+    return tables
 
 
 def drawn_outlook(
     hazard: Hazard,
-    situation: Situation,
-    plan: Plan,
-    rows: np.ndarray,
+    case: np.ndarray,
+    attempts: np.ndarray,
+    order: np.ndarray,
     window: np.ndarray,
-    depth: np.ndarray,
     coefficients: dict[Stage, np.ndarray],
-) -> ExpectedYield:
-    """What the plan brings for these open cases under each draw of the coefficients: a row for each case and draw."""
-    draws = coefficients[CONTACT].shape[1]
-    drawn = prospects(hazard, situation.case[rows], window, depth, coefficients)
-    repeated = replace(plan, attempts=np.repeat(plan.attempts[rows], draws, axis=0))
-    return replace(situation, prospects=drawn, case=np.repeat(rows, draws)).outlook(repeated)
+) -> np.ndarray:
+    """The interviews and the cost that these attempts bring under each draw of the coefficients: 2 x cases x draws."""
+    found = np.zeros((2, len(case), coefficients[CONTACT].shape[1]))
+    reach = np.ones(found.shape[1:])
+    for mode in order:
+        if len(rows := np.flatnonzero(attempts[:, mode])):
+            planned = attempts[rows, mode]
+            tables = _in_mode(hazard, case[rows], mode, window[rows, mode], planned.max(), coefficients)
+            interviews, _, cost, still_open = tables[:, planned, np.arange(len(rows))] * reach[rows]
+            found[:, rows] += interviews, cost
+            reach[rows] = still_open
+    return found
+
+
+def some_worked(situation: Situation, plan: Plan, count: int) -> np.ndarray:
+    """The first so many, by lot, of the open cases that have attempts planned."""
+    rows = np.flatnonzero(plan.attempts.any(1))
+    if len(rows) > count:
+        rows = rows[np.argpartition(situation.lot[rows], count)[:count]]
+    return rows[np.argsort(situation.lot[rows])]
 
 
 def varied_totals(
     hazard: Hazard, situation: Situation, plan: Plan, window: np.ndarray, rng: np.random.Generator, draws: int = _DRAWS
 ) -> np.ndarray:
     """A plan's interviews and cost under draws from the response model, as ratios to what is expected of it."""
-    rows = np.flatnonzero(plan.attempts.any(1))
-    if not len(rows):
+    if not len(few := some_worked(situation, plan, _CASES)):
         return np.ones((2, draws))
-    few = rows[np.argsort(situation.lot[rows])[:_CASES]]
-    depth = np.minimum(plan.attempts[few].max(0), situation.prospects.cost.shape[1] - 1)
-    varied = drawn_outlook(hazard, situation, plan, few, window[few], depth, hazard.coefficients(rng, draws))
-    each = np.array([part.sum(1).reshape(len(few), draws) for part in (varied.interviews, varied.cost)]) + 1e-9
+    attempts, coefficients = (
+        np.minimum(plan.attempts[few], situation.prospects.cost.shape[1] - 1),
+        hazard.coefficients(rng, draws),
+    )
+    each = drawn_outlook(hazard, situation.case[few], attempts, plan.modes_in_order, window[few], coefficients) + 1e-9
     totals = np.log(each.sum(1) / np.median(each.sum(1), axis=1, keepdims=True))
     # What is unknown of single cases averages out over the whole sample, and not over these few.
-    own = each.var(2).sum(1) / each.sum(1).mean(1) ** 2 * (1 - len(few) / len(rows))
+    own = each.var(2).sum(1) / each.sum(1).mean(1) ** 2 * (1 - len(few) / plan.attempts.any(1).sum())
     shared = np.sqrt(np.maximum(1 - own / (each.sum(1).var(1) / each.sum(1).mean(1) ** 2 + 1e-30), 0))
     return np.exp(totals * shared[:, None])
 
@@ -161,7 +196,7 @@ def situation_of(models: FittedModels, limits: Limits, window: np.ndarray) -> Si
     situation = Situation(
         sample=sample_of(models),
         case=limits.case,
-        prospects=prospects(hazard, limits.case, window, depth, hazard.coefficients()),
+        prospects=prospects(hazard, limits.case, window, depth),
         tries=paradata.call_history.tries[limits.case],
         most=np.minimum(limits.most, depth),
         least=limits.duties.least,

@@ -18,7 +18,7 @@ from adaptive.planning.proposals import Proposed
 from adaptive.rules.limits import Limits
 from policies import Plan, Situation, subsample
 from policies.depth import Callbacks
-from policies.random_cuts import Holdback, RandomCut, cut_at_random
+from policies.random_cuts import Caution, Holdback, RandomCut, cut_at_random
 
 # Cost x variance is flat near its least: with a chance a fifth too high it rises by about 1%. So smaller cuts wait,
 # and the manager is not asked to approve a draw every day.
@@ -66,13 +66,16 @@ def random_cut(models: FittedModels, limits: Limits, situation: Situation, windo
     holdback, everything = holdback_of(models.paradata, limits), Plan(offered.most, situation.lot)
     if not models.snapshot.held_back.any() and offered.outlook(everything).cost.sum() <= situation.budget:
         return None
-    rng = np.random.default_rng([settings.seed, models.snapshot.as_of.toordinal()])
-    interviews, cost = np.log(varied_totals(models.hazard, offered, everything, window, rng))
-    # New cases can wait until tomorrow unless that would cut their attempts short.
-    gain = Callbacks.of(offered, offered.most, everything.modes_in_order).interviews[:, holdback.held[limits.case]]
-    waiting = gain[max(limits.time.slots - settings.attempts_per_day, 0) :].sum() <= _TOO_LATE * gain.sum()
-    doubt = float(cost.std()), float((cost - interviews).std())
-    return cut_at_random(offered, holdback, doubt=doubt, waiting=waiting, deepest=settings.plan.subsampling == "always")
+
+    def caution() -> Caution:
+        rng = np.random.default_rng([settings.seed, models.snapshot.as_of.toordinal()])
+        interviews, cost = np.log(varied_totals(models.hazard, offered, everything, window, rng))
+        # New cases can wait until tomorrow unless that would cut their attempts short.
+        gain = Callbacks.of(offered, offered.most, everything.modes_in_order).interviews[:, holdback.held[limits.case]]
+        waiting = gain[max(limits.time.slots - settings.attempts_per_day, 0) :].sum() <= _TOO_LATE * gain.sum()
+        return Caution(float(cost.std()), float((cost - interviews).std()), waiting)
+
+    return cut_at_random(offered, holdback, caution=caution, deepest=settings.plan.subsampling == "always")
 
 
 def engine_draw(paradata: Paradata, limits: Limits, situation: Situation, cut: RandomCut | None) -> Draw | None:

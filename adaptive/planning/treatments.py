@@ -94,7 +94,7 @@ def _gain(
         supposed = replace(
             hazard, paradata=replace(paradata, call_history=replace(paradata.call_history, treated=treated))
         )
-        ahead = prospects(supposed, case, window[rows], part.most.max(0), hazard.coefficients())
+        ahead = prospects(supposed, case, window[rows], part.most.max(0))
         ahead = replace(ahead, cost=ahead.cost + given * treatment.interview_cost * ahead.interviews)
         menu = Menu.of(replace(part, prospects=ahead))
         interviews, cost = menu.expected(menu.choose(worth))

@@ -13,11 +13,12 @@ from adaptive.dispositions import NAMES, Disposition
 from adaptive.estimation import FittedModels
 from adaptive.fieldwork import Snapshot
 from adaptive.fieldwork.calendar import DAY, day_number, spans, works_on
+from adaptive.fieldwork.classes import is_in
 from adaptive.fieldwork.history import closing_results
 from adaptive.fieldwork.selection import common_random_numbers
 from adaptive.fieldwork.treatments import Treated
 from adaptive.models.updating import Updater
-from adaptive.planning.reasons import Reason
+from adaptive.planning.reasons import ATTEMPT, CODE, STOP, Reason
 from adaptive.records import DECISION_COLUMNS, table
 from adaptive.review import Recommendation
 from adaptive.settings import Settings
@@ -43,7 +44,8 @@ class Instructions:
     tries: np.ndarray
     last_day: np.ndarray
     last_mode: np.ndarray
-    interviewer: pd.Series
+    interviewer: np.ndarray  # position in `interviewers`, or -1
+    interviewers: list[str]
     pace: float  # interviewers' attempts a day, if the review left some for later
     spent: float
     proposals: pd.DataFrame
@@ -51,30 +53,29 @@ class Instructions:
 
     @classmethod
     def of(cls, review: Recommendation) -> Instructions:
-        planned, actions, call_history = review.planned, review.actions, review.models.paradata.call_history
-        listed = pd.Index(review.models.snapshot.records.cases["case_id"]).get_indexer(actions["case_id"])
+        planned, now, call_history = review.planned, review.day_list, review.models.paradata.call_history
+        open_ = planned.situation.case
 
         def spread(case: np.ndarray, values: np.ndarray, otherwise: int) -> np.ndarray:
             everyone = np.full((review.models.snapshot.size, *values.shape[1:]), otherwise)
             everyone[case] = values
             return everyone
 
-        action, open_ = actions["action"].to_numpy(), planned.situation.case
-        working = spread(listed, action != "stop", 0)[:, None]
-        mode = np.where(action == "attempt", actions["mode"].cat.codes, -1)
+        working, mode = spread(open_, now.action != STOP, 0)[:, None], np.where(now.action == ATTEMPT, now.mode, -1)
         by_interviewers = (mode >= 0) & review.models.paradata.predictors.led[mode]
         return cls(
             attempts=spread(open_, planned.plan.attempts, 0) * working,
             order=planned.plan.modes_in_order,
-            rank=spread(listed, np.arange(len(listed)), len(listed)),
-            mode_today=spread(listed, mode, -1),
+            rank=spread(open_[now.queue], np.arange(len(open_)), len(open_)),
+            mode_today=spread(open_, mode, -1),
             window=spread(open_, planned.window, -1),
             allowed=spread(open_, planned.limits.most, 0) * working,
             tries=call_history.tries,
             last_day=call_history.latest(call_history.attempts.day, -(10**6)),
             last_mode=call_history.latest(call_history.attempts.mode, 0),
-            interviewer=actions["interviewer"].set_axis(listed),
-            pace=by_interviewers.sum() if (actions["reason"] == Reason.LATER.value).any() else np.inf,
+            interviewer=spread(open_, now.interviewer, -1),
+            interviewers=planned.limits.staff.owners.names,
+            pace=by_interviewers.sum() if (now.reason == CODE[Reason.LATER]).any() else np.inf,
             spent=planned.situation.spent,
             proposals=review.proposals,
             posterior=review.posterior,
@@ -113,9 +114,8 @@ class AdvisedTeam:
         self._cooling_off = np.array([settings.rules.cooling_off_hours.get(name, 0) for name in NAMES]) / 24
         self._take(instructions)
 
-    @property
-    def _booked(self) -> np.ndarray:
-        return self._latest == Disposition.APPOINTMENT
+    def _booked(self, case: np.ndarray) -> np.ndarray:
+        return self._latest[case] == Disposition.APPOINTMENT
 
     def rounds(self, day: date) -> Iterator[Round]:
         setup, elapsed = self.setup, (day - self.start.as_of).days
@@ -140,11 +140,14 @@ class AdvisedTeam:
         copied = ("attempts", "allowed", "tries", "last_day", "last_mode")
         self._instructions = replace(instructions, **{name: getattr(instructions, name).copy() for name in copied})
         self._spent, self.posterior = instructions.spent, instructions.posterior
-        self._interviewer = np.full(self.start.size, -1)
-        self._interviewer[instructions.interviewer.index] = self.log.interviewers.get_indexer(instructions.interviewer)
+        place = {name: k for k, name in enumerate(self.log.interviewers.tolist())}
+        self._interviewer = np.array([*(place.get(name, -1) for name in instructions.interviewers), -1])[
+            instructions.interviewer
+        ]
         if len(instructions.proposals):
             self._decisions = pd.concat([self._decisions, instructions.proposals], ignore_index=True)
-            before, treatments = self._treated.given, self.setup.settings.treatments.values()
+        if len(instructions.proposals) and (treatments := self.setup.settings.treatments.values()):
+            before = self._treated.given
             self._treated = Treated.of(replace(self.start, decisions=self._decisions), self.setup.settings)
             self._spent += (self._treated.given & ~before).sum(axis=0) @ [each.cost for each in treatments]
 
@@ -158,7 +161,7 @@ class AdvisedTeam:
         hour, possible = self._hours(hours, day, turn, case, mode), ~self._led[mode] | bool(hours)
         # Appointments first; then by the review's ranks or, under the usual protocol, whoever has waited longest.
         queue = np.lexsort(
-            (instructions.rank[case], instructions.last_day[case] * (not self.setup.adapts), ~self._booked[case])
+            (instructions.rank[case], instructions.last_day[case] * (not self.setup.adapts), ~self._booked(case))
         )
         queue = queue[possible[queue]]
         effort = self.setup.practice.effort[mode[queue]]
@@ -186,24 +189,25 @@ class AdvisedTeam:
 
     def _due(self, day: date, turn: int, listed: bool) -> tuple[np.ndarray, np.ndarray]:
         instructions, settings = self._instructions, self.setup.settings
-        waiting = ~(self.log.answered_on < np.datetime64(day, "s"))
+        planned = instructions.mode_today + 1 if listed else instructions.attempts @ np.ones(len(self._led), int)
+        case = np.flatnonzero(planned > 0)
+        case = case[~(self.log.answered_on[case] < np.datetime64(day, "s"))]
         if listed:
-            case = np.flatnonzero((instructions.mode_today >= 0) & waiting)
             return case, instructions.mode_today[case]
-        left = instructions.attempts.sum(axis=1)
-        case = np.flatnonzero((left > 0) & waiting)
         last = instructions.last_mode[case]
         rest = np.maximum(self.setup.practice.rest[last], 1 if settings.attempts_per_day == 1 else 0)
         if self.setup.adapts:
             # A plan counts on all its attempts being made, so interviewers hurry where time is short.
             slots = ((settings.end - day).days + 1) * settings.attempts_per_day - turn
-            hurried = np.minimum(rest, slots // left[case] // settings.attempts_per_day)
+            hurried = np.minimum(rest, slots // planned[case] // settings.attempts_per_day)
             rest = np.where(self._led[last], hurried, np.maximum(hurried, np.minimum(rest, _AWAIT_ANSWERS)))
         case = case[
             day_number(day) - instructions.last_day[case]
             >= np.maximum(rest, self._cooling_off[self._latest[case]].round())
         ]
-        return case, instructions.order[(instructions.attempts[case][:, instructions.order] > 0).argmax(axis=1)]
+        return case, instructions.order[
+            (instructions.attempts.take(case, axis=0) > 0)[:, instructions.order].argmax(axis=1)
+        ]
 
     def _subsample(self, day: date, case: np.ndarray, mode: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Draw each case once, when it first comes to the attempt from which only a share is kept."""
@@ -212,7 +216,7 @@ class AdvisedTeam:
             return case, mode
         start = list(self.setup.settings.modes).index(rule.mode or "")
         there = (mode > start) | ((mode == start) & (instructions.tries[case, start] + 1 >= rule.from_attempt))
-        drawn = there & np.isnat(self._drawn_on[case]) & ~self._booked[case]
+        drawn = there & np.isnat(self._drawn_on[case]) & ~self._booked(case)
         self._drawn_on[case[drawn]] = np.datetime64(day, "s")
         kept = ~drawn | self._kept[case]
         instructions.attempts[case[~kept]] = 0
@@ -222,11 +226,11 @@ class AdvisedTeam:
         """Each attempt's hour: in the advised window if that is open today, else in one that the team is used to."""
         window, opens, closes = np.array([_USUAL_HOURS] if hours in ([], [(-1, 0, DAY)]) else hours).T
         which, when = common_random_numbers(self.seed, case, day.toordinal() % 2**15 * 32 + turn % 32, 2)
-        use = np.tile(self.setup.practice.window_use[window + 1] + 1, (len(case), 1))
+        use = self.setup.practice.window_use[window + 1, None] + 1
         if self.setup.adapts:
-            advised = window == self._instructions.window[case, mode][:, None]
-            use *= advised | ~advised.any(axis=1, keepdims=True)
-        span = (use.cumsum(axis=1) < (which * use.sum(axis=1))[:, None]).sum(axis=1)
+            advised = window[:, None] == self._instructions.window[case, mode]
+            use = use * (advised | ~advised.any(axis=0))
+        span = (use.cumsum(axis=0) < which * use.sum(axis=0)).sum(axis=0)
         share = (turn + 0.05 + 0.9 * when) / self.setup.settings.attempts_per_day
         return (opens[span] + share * (np.minimum(closes, DAY) - opens)[span]) / 60
 
@@ -241,5 +245,5 @@ class AdvisedTeam:
         warm = (results.result == Disposition.CONTACT) & (self.setup.policy is None)
         owed = (warm | (results.result == Disposition.APPOINTMENT)) & (instructions.allowed[case, mode] > 0)
         instructions.attempts[case, mode] = np.maximum(instructions.attempts[case, mode] - 1, owed)
-        instructions.attempts[case[np.isin(results.result, self._closes)]] = 0
+        instructions.attempts[case[is_in(results.result, self._closes)]] = 0
         return self.setup.price[mode] + self.setup.fee[mode] * (results.result == Disposition.INTERVIEW)

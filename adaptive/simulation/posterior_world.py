@@ -1,19 +1,18 @@
 """The study's own posterior as a world: one draw of how its cases would respond, and of what they would answer."""
 
-from dataclasses import fields, replace
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import ndtri
 
 from adaptive.dispositions import NO_ANSWER, Disposition
 from adaptive.estimation import FittedModels
-from adaptive.fieldwork.attempts import Attempts
 from adaptive.fieldwork.calendar import day_number, window_of
-from adaptive.fieldwork.history import REACHED, CallHistory
+from adaptive.fieldwork.history import REACHED, History
 from adaptive.fieldwork.selection import common_random_numbers
 from adaptive.models.hazard import Hazard
-from adaptive.models.predictors import APPOINTMENT, CLOSED, CONTACT, DEAD_END, INELIGIBLE, INTERVIEW, REFUSAL
+from adaptive.models.penalised import expit
+from adaptive.models.predictors import APPOINTMENT, CLOSED, CONTACT, DEAD_END, INELIGIBLE, INTERVIEW, REFUSAL, Stage
 from adaptive.models.ridge import Ridge, ridge_penalty
 from adaptive.models.terms import Basis
 from adaptive.settings.scenarios import Incentive
@@ -38,6 +37,25 @@ class PosteriorDraw:
         self.outcomes = {name: _answers(fitted, name, rng) for name in self.records.answers}
         self.delays = _delays(self.hazard)
         self.pending, self.pending_day = self._answers_on_their_way(rng)
+        self._logits: dict[int, np.ndarray] = {}
+        nothing = np.eye(self.hazard.data[CONTACT].design.features.shape[1])
+        self._by_feature = np.hstack([self.hazard.history_logit(*each, nothing) for each in self.coefficients.items()])
+
+    def chances(self, case: np.ndarray, history: History) -> dict[Stage, np.ndarray]:
+        """The hazard's, with the cases' part of the logits kept from day to day."""
+        predictors, (distinct, pattern) = self.hazard.paradata.predictors, history.distinct()
+        logit, contexts = (predictors.features(distinct) @ self._by_feature)[pattern], predictors.context(distinct)
+        for context in set(contexts.tolist()):
+            rows = np.flatnonzero((contexts == context)[pattern])
+            logit[rows] += self._case_logits(context).take(case[rows], axis=0)
+        return dict(zip(self.coefficients, expit(logit).T, strict=True))
+
+    def _case_logits(self, context: int) -> np.ndarray:
+        if context not in self._logits:
+            case = np.arange(self.hazard.paradata.snapshot.size)
+            parts = [self.hazard.case_logit(*each, case, 0 * case + context) for each in self.coefficients.items()]
+            self._logits[context] = np.hstack(parts, dtype=np.float32)
+        return self._logits[context]
 
     def _answers_on_their_way(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Invitations too recent to have failed may still be answered."""
@@ -57,7 +75,14 @@ class PosteriorWorld:
 
     def __init__(self, draw: PosteriorDraw, incentive: Incentive | None = None) -> None:
         self._draw, self._paradata = draw, draw.hazard.paradata
-        self._made = self._paradata.attempts
+        settings = self._paradata.settings
+        own = replace(self._paradata.call_history, windows=max(len(settings.windows), 1))
+        self._so_far, self._tries = own.so_far, own.tries
+        ends = [
+            Disposition[name.upper()] for name in settings.closes if name not in ("interview", "refusal", "ineligible")
+        ]
+        self._dead_end = next((end for end in ends if not REACHED[end]), Disposition.BAD_ADDRESS)
+        self._closed = Disposition.UNABLE if Disposition.UNABLE in ends else Disposition.OPT_OUT
         self._answered = np.zeros(self._paradata.snapshot.size, bool)
         self._answered[draw.pending] = True
         self._odds = 1.0
@@ -68,55 +93,37 @@ class PosteriorWorld:
     def approach(self, attempts: Round) -> AttemptResults:
         draw, settings, case, mode = self._draw, self._paradata.settings, attempts.case, attempts.mode
         day, window = day_number(attempts.day), window_of(attempts.time, settings)
-        call_history = CallHistory(self._rows_of(case), len(self._answered), len(settings.modes))
-        history = call_history.next(case, mode, window, day)
+        history = self._so_far.history(case, mode, window, day)
         if attempts.treatment is not None:
             history = replace(history, treatment=attempts.treatment)
-        chances = draw.hazard.chances(case, history, draw.coefficients)
-        chance = {stage: values[:, 0] for stage, values in chances.items()}
-        led = self._paradata.predictors.led[mode]
+        chance, led = draw.chances(case, history), self._paradata.predictors.led[mode]
         # Without an interviewer, a household is only known to be reached when it has chosen to answer.
-        for stage, persuaded in ((INTERVIEW, led), (CONTACT, ~led)):
+        for stage, persuaded in ((INTERVIEW, led), (CONTACT, ~led)) if self._odds != 1 else ():
             odds = np.where(persuaded, self._odds, 1.0)
             chance[stage] = odds * chance[stage] / (1 + (odds - 1) * chance[stage])
 
-        draws = common_random_numbers(draw.seed, case, call_history.tries[case, mode] * 128 + mode, 8)
+        draws = common_random_numbers(draw.seed, case, self._tries[case, mode] * 128 + mode, 8)
         void, home, agree, refuse, book, when, dead, close = draws
-        missed = self._answered[case] | (home >= chance[CONTACT])
-        ends = [
-            Disposition[name.upper()] for name in settings.closes if name not in ("interview", "refusal", "ineligible")
-        ]
-        dead_end = next((end for end in ends if not REACHED[end]), Disposition.BAD_ADDRESS)
+        answered = self._answered[case]
+        missed = answered | (home >= chance[CONTACT])
         endings = {
-            Disposition.INELIGIBLE: ~self._answered[case] & (void < chance.get(INELIGIBLE, 0)),
-            dead_end: missed & ~self._answered[case] & (dead < chance.get(DEAD_END, 0)),
+            Disposition.INELIGIBLE: ~answered & (void < chance.get(INELIGIBLE, 0)),
+            self._dead_end: missed & ~answered & (dead < chance.get(DEAD_END, 0)),
             Disposition.NONCONTACT: missed,
             Disposition.INTERVIEW: agree < chance[INTERVIEW],
             Disposition.REFUSAL: refuse < chance[REFUSAL],
-            Disposition.UNABLE if Disposition.UNABLE in ends else Disposition.OPT_OUT: close < chance.get(CLOSED, 0),
+            self._closed: close < chance.get(CLOSED, 0),
             Disposition.APPOINTMENT: book < chance.get(APPOINTMENT, 0),
+            Disposition.CONTACT: np.ones(len(case), bool),
         }
-        result = np.select(list(endings.values()), list(endings), Disposition.CONTACT)
+        result = np.array(list(map(int, endings)))[np.array(list(endings.values())).argmax(0)]
         delay = np.where(led, 0, draw.delays[(when * len(draw.delays)).astype(int)])
         answers_in = np.where(result == Disposition.INTERVIEW, delay, -1)
         result[answers_in > 0] = Disposition.NONCONTACT
         self._answered[case[answers_in >= 0]] = True
-
-        ones = np.ones(len(case), int)
-        new = Attempts(case, day * ones, mode, window, -ones, result, result, ones, [])
-        columns: dict[str, Any] = {name: np.append(getattr(self._made, name), getattr(new, name)) for name in _COLUMNS}
-        self._made = replace(new, **columns)
+        self._so_far.add(case, mode, window, day, result)
+        self._tries[case, mode] += 1
         return AttemptResults(result, answers_in, np.full(len(case), NO_TIME))
-
-    def _rows_of(self, case: np.ndarray) -> Attempts:
-        wanted = np.zeros(len(self._answered), bool)
-        wanted[case] = True
-        rows = np.flatnonzero(wanted[self._made.case])
-        rows = rows[np.argsort(self._made.case[rows], kind="stable")]
-        return replace(self._made, **{name: getattr(self._made, name)[rows] for name in _COLUMNS})
-
-
-_COLUMNS = [field.name for field in fields(Attempts) if field.name not in ("screened", "interviewers", "of_call")]
 
 
 def _delays(hazard: Hazard) -> np.ndarray:
