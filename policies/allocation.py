@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -23,6 +24,7 @@ _HOPELESS = 2.0
 # With money to spare and no limit on attempts, a dead number would be called daily for ever. An attempt is left out
 # once its interview would cost as much as fifty usual ones, which gives up well under 1% of the respondents.
 _DEAREST = 50.0
+_NEAR_ENOUGH = 5e-4  # of the budget; a last interpolation comes nearer still
 
 
 class Aim(Protocol):
@@ -52,10 +54,12 @@ def allocate(situation: Situation, aim: Aim | None = None) -> Plan:
     stride = slice(None, None, 1 + len(case) // _PRICING_CASES)
     few, tilt = menu.take(stride), np.exp(_TIE_SPREAD * (situation.lot - 0.5))
 
-    def values(interviews: np.ndarray) -> np.ndarray:
-        return aim.value(situation.eventual(interviews))[case] * tilt
+    of_open = aim.of_open_cases(situation) if type(aim) is LeastError else None
 
-    interviews, cost = menu.interviews.max(1) / 2.0, np.where(np.isfinite(menu.cost), menu.cost, 0).max(1) / 2.0
+    def values(interviews: np.ndarray) -> np.ndarray:
+        return (of_open(interviews) if of_open else aim.value(situation.eventual(interviews))[case]) * tilt
+
+    interviews, cost = menu.interviews.max(0) / 2.0, menu.cost.max(0, initial=0, where=np.isfinite(menu.cost)) / 2.0
     level = float(np.log(cost.sum() + 1e-9) - np.log(interviews.sum() + 1e-9))
     ceiling = level + np.log(_DEAREST if situation.endless or situation.budget is None else _DEAREST**2)
     choices, shares = [], np.zeros(0)
@@ -69,17 +73,16 @@ def allocate(situation: Situation, aim: Aim | None = None) -> Plan:
                 )
             )
         else:
-            budget = situation.budget * len(few.cost) / len(case)
-            level = price_level(
-                _spending(few, value[stride] / unit), budget, level, 0.1 if done else 1.0, 3 if done else 6
-            )
-            if len(few.cost) < len(case):
-                level = price_level(_spending(menu, value / unit), situation.budget, level, 0.03, 0)
+            spending, part = partial(few.spending, value[stride] / unit), len(case[stride]) / len(case)
+            level = price_level(spending, situation.budget * part, level, 0.1 if done else 1.0, highest=ceiling)
+            if part < 1:
+                spending = partial(menu.spending, value / unit)
+                level = price_level(spending, situation.budget, level, 0.03, within=0.031, highest=ceiling)
         level = min(level, ceiling)
         rate = np.exp(level) / unit
         choices.append(menu.choose(rate * value))
         gained, paid = (new - old for new, old in zip(menu.expected(choices[-1]), (interviews, cost), strict=True))
-        share = _best_share(lambda t: rate * values(interviews + t * gained) @ gained - paid.sum()) if done else 1.0  # noqa: B023
+        share = _best_share(values, interviews, value, gained, paid.sum() / rate) if done else 1.0
         interviews, cost, shares = (
             interviews + share * gained,
             cost + share * paid,
@@ -95,34 +98,47 @@ def allocate(situation: Situation, aim: Aim | None = None) -> Plan:
     return Plan(attempts, worth * interviews / np.maximum(cost, 1e-9), menu.order, stop, worth)
 
 
-def _best_share(slope: Callable[[float], float]) -> float:
-    """How far to move from one plan to another, given the slope of the gain along the way, which falls."""
-    shares = [0.0, 0.25, 1.0]
-    return float(np.interp(0, -np.minimum.accumulate([slope(share) for share in shares]), shares))
-
-
-def _spending(menu: Menu, value: np.ndarray) -> Callable[[float], float]:
-    return lambda level: float(menu.expected(menu.choose(value * np.exp(level)))[1].sum())
+def _best_share(
+    values: Callable[[np.ndarray], np.ndarray], start: np.ndarray, value: np.ndarray, gained: np.ndarray, paid: float
+) -> float:
+    """How far to move from one plan, which has this `value`, to another: until the gain's slope has fallen to zero."""
+    share, slope = 0.0, value @ gained - paid
+    for further in (0.25, 1.0) if slope > 0 else ():
+        if (then := values(start + further * gained) @ gained - paid) <= 0:
+            return float(share + (further - share) * slope / (slope - then))
+        share, slope = further, min(slope, then)
+    return share
 
 
 def price_level(
-    spending: Callable[[float], float], budget: float, guess: float, reach: float = 1.0, halvings: int = 6
+    spending: Callable[[float], float],
+    budget: float,
+    guess: float,
+    reach: float = 1.0,
+    *,
+    within: float = 1 / 80,
+    highest: float = np.inf,
 ) -> float:
-    """The log of the money per unit of value at which spending, which rises with it, meets the budget."""
-    near, at_near = guess, spending(guess)
-    step = reach if at_near < budget else -reach
+    """The log of the money per unit of value at which spending, which rises with it, meets the budget.
+
+    Steps of `reach`, doubling, find a bracket. False position (the Illinois method) narrows it to `within`.
+    """
+    near, over_near = guess, spending(guess) - budget
+    step = reach if over_near < 0 else -reach
     while True:
-        far, at_far = near + step, spending(near + step)
-        if (at_far < budget) != (at_near < budget):
+        # The budget may cover everything, or not even what is owed.
+        if (step > 0 and near >= highest) or abs(near - guess) > 30:
+            return near
+        far = min(near + step, highest)
+        if ((over_far := spending(far) - budget) < 0) != (over_near < 0):
             break
-        if abs(far - guess) > 30:  # the budget covers everything, or not even what is owed
-            return far
-        near, at_near, step = far, at_far, 2 * step
-    for _ in range(halvings + int(np.log2(step / reach * np.sign(step)))):
-        middle = (near + far) / 2
-        at_middle = spending(middle)
-        if (at_middle < budget) == (at_near < budget):
-            near, at_near = middle, at_middle
+        near, over_near, step = far, over_far, 2 * step
+    damping = 1.0
+    while abs(far - near) > within and min(abs(over_near), abs(over_far)) > _NEAR_ENOUGH * budget:
+        middle = far + (near - far) * over_far / (over_far - damping * over_near)
+        if ((over := spending(middle) - budget) < 0) == (over_far < 0):
+            damping /= 2
         else:
-            far, at_far = middle, at_middle
-    return near + (far - near) * (budget - at_near) / (at_far - at_near)
+            near, over_near, damping = far, over_far, 1.0
+        far, over_far = middle, over
+    return far + (near - far) * over_far / (over_far - over_near)

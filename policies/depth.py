@@ -32,17 +32,20 @@ class Callbacks:
     @classmethod
     def of(cls, situation: Situation, attempts: np.ndarray, order: np.ndarray) -> Callbacks:
         prospects, rows = situation.prospects, np.arange(len(situation.case))
-        attempts, reach, parts = np.minimum(attempts, situation.most), np.ones(len(rows), np.float32), []
-        for mode in order:
-            step = np.arange(1, max(attempts[:, mode].max(initial=0), 1) + 1)
-            made = (step[:, None] <= attempts[:, mode]) * reach
-            tables = (
-                each[mode, : len(step) + 1] for each in (prospects.interviews, prospects.attempts, prospects.cost)
-            )
-            added = [np.maximum(np.diff(table, axis=0), 0) * made for table in tables]
-            parts.append((np.full(len(step), mode), situation.tries[:, mode] + step[:, None], *added))
-            reach = reach * prospects.still_open[mode, attempts[:, mode], rows]
-        return cls(*(np.concatenate(each) for each in zip(*parts, strict=True)))
+        attempts, reach = np.minimum(attempts.T, situation.most.T, order="C"), np.ones(len(rows), np.float32)
+        depths = np.maximum(attempts.max(1, initial=0), 1)[order]
+        number, tables = (
+            np.empty((depths.sum(), len(rows)), np.float32),
+            np.empty((3, depths.sum(), len(rows)), np.float32),
+        )
+        for mode, depth, end in zip(order.tolist(), depths.tolist(), depths.cumsum().tolist(), strict=True):
+            step, added = np.arange(1, depth + 1)[:, None], tables[:, end - depth : end]
+            for out, table in zip(added, (prospects.interviews, prospects.attempts, prospects.cost), strict=True):
+                np.subtract(table[mode, 1 : depth + 1], table[mode, :depth], out=out)
+            added *= (step <= attempts[mode]) * reach
+            np.add(situation.tries[:, mode], step, out=number[end - depth : end], dtype=np.float32)
+            reach = reach * prospects.still_open[mode].take(attempts[mode] * len(rows) + rows)
+        return cls(np.repeat(order, depths), number, *np.maximum(tables, 0, out=tables))
 
     def by_mode(self, values: np.ndarray, modes: int) -> np.ndarray:
         """From callbacks x cases to cases x modes."""
@@ -53,12 +56,12 @@ def effort(situation: Situation, callbacks: Callbacks, weight: np.ndarray) -> np
     """By mode: the share of the final respondents, and their mean log attempt. `weight` is every case's."""
     sample, modes = situation.sample, situation.most.shape[1]
     weight = weight if sample.size is None else weight * sample.size
-    coming, sums = callbacks.interviews * weight[situation.case], np.zeros((2, modes))
-    for row, values in enumerate((coming, coming * np.log(callbacks.number))):
-        sums[row] = callbacks.by_mode(values, modes).sum(0)
+    coming = (callbacks.interviews, callbacks.interviews * np.log(callbacks.number))
+    sums = np.array([np.bincount(callbacks.mode, each @ weight[situation.case], modes) for each in coming])
     if sample.mode is not None and sample.attempt is not None:
-        done = sample.mode >= 0
-        sums += [np.bincount(sample.mode[done], (weight * each)[done], modes) for each in (1, np.log(sample.attempt))]
+        sums += [
+            np.bincount(sample.mode + 1, each, modes + 1)[1:] for each in (weight, weight * np.log(sample.attempt))
+        ]
     return np.array([sums[0] / max(sums[0].sum(), 1e-300), sums[1] / np.maximum(sums[0], 1e-300)])
 
 

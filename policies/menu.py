@@ -6,22 +6,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from policies.situation import Situation
+from policies.situation import Situation, blocks
 
 _MOST_SEQUENCES = 160
+_AT_ONCE = 8192  # cases, whose working arrays stay in the processor's cache
 
 
 @dataclass(frozen=True)
 class Menu:
     depths: np.ndarray  # sequences x modes: attempts in each
     order: np.ndarray
-    interviews: np.ndarray  # cases x sequences
+    interviews: np.ndarray  # sequences x cases
     cost: np.ndarray  # infinite for a sequence that passes a cap, or falls short of what the case is owed
 
     @classmethod
     def of(cls, situation: Situation) -> Menu:
         prospects, most = situation.prospects, situation.most
-        rows = np.arange(len(most))
         # Trying the mode with the cheapest interviews first is the best order for a search (Smith's rule).
         usable = most.T > 0
         price = [(part[:, 1] * usable).sum(1) for part in (prospects.cost, prospects.interviews)]
@@ -29,47 +29,63 @@ class Menu:
         order = order if situation.order is None else situation.order
         ladders = _ladders(np.minimum(most.max(0, initial=0), prospects.cost.shape[1] - 1))
 
-        depths = np.zeros((1, most.shape[1]), int)
-        interviews, cost = np.zeros((2, 1, len(rows)), np.float32)
+        depths, joined = np.zeros((1, most.shape[1]), int), []
         for mode in order[::-1]:
             step, rest = np.nonzero(ladders[mode][:, None] + depths.sum(1) <= situation.slots)
-            at = mode, np.minimum(ladders[mode][:, None], most[:, mode]), rows
-            onward = prospects.still_open[at][step]
-            interviews = prospects.interviews[at][step] + onward * interviews[rest]
-            cost = prospects.cost[at][step] + onward * cost[rest]
+            joined.append((mode, step, rest))
             depths = depths[rest]
             depths[:, mode] = ladders[mode][step]
+        caps = (
+            []
+            if situation.load is None or situation.room is None
+            else zip(situation.load, situation.room.T, strict=True)
+        )
+        limits = [*caps, (-np.ones(most.shape[1]), -situation.least)]
 
-        if situation.load is not None and situation.room is not None:
-            for load, room in zip(situation.load, situation.room.T, strict=True):
-                _rule_out(cost, depths, most, load, room)
-        _rule_out(cost, depths, most, -np.ones(most.shape[1]), -situation.least)
-        return cls(depths, order, np.ascontiguousarray(interviews.T), np.ascontiguousarray(cost.T))
+        menu = cls(depths, order, *np.empty((2, len(depths), len(most)), np.float32))
+        for part in blocks(len(most), _AT_ONCE):
+            rows = np.arange(*part.indices(len(most)))
+            interviews, cost = np.zeros((2, 1, len(rows)), np.float32)
+            for mode, step, rest in joined:
+                at = np.minimum(ladders[mode][:, None], most[part, mode]) * len(most) + rows
+                onward = prospects.still_open[mode].take(at)[step]
+                interviews = prospects.interviews[mode].take(at)[step] + onward * interviews[rest]
+                cost = prospects.cost[mode].take(at)[step] + onward * cost[rest]
+            for load, room in limits:
+                _rule_out(cost, depths, most[part], load, room[part])
+            menu.interviews[:, part], menu.cost[:, part] = interviews, cost
+        return menu
 
     def take(self, rows: slice) -> Menu:
-        return Menu(self.depths, self.order, self.interviews[rows].copy(), self.cost[rows].copy())
+        return Menu(
+            self.depths, self.order, *(np.ascontiguousarray(each[:, rows]) for each in (self.interviews, self.cost))
+        )
 
     def choose(self, worth: np.ndarray) -> np.ndarray:
-        """Each case's most profitable sequence, when its interview is worth this much money."""
-        choice, worth = np.empty(len(worth), np.intp), np.minimum(worth, 1e30).astype(np.float32)[:, None]
-        for start in range(0, len(worth), 2048):
-            part = slice(start, start + 2048)
-            profit = self.interviews[part] * worth[part]
-            profit -= self.cost[part]
-            choice[part] = profit.argmax(1)
+        """Each case's most profitable sequence, when its interview is worth this much money. Of equals, the first."""
+        choice, worth = np.empty(len(worth), np.intp), np.minimum(worth, 1e30).astype(np.float32)
+        last = len(self.depths) - 1
+        countdown = np.arange(last, -1, -1, dtype=np.min_scalar_type(last))[:, None]
+        for part in blocks(len(worth), _AT_ONCE):
+            profit = self.interviews[:, part] * worth[part]
+            profit -= self.cost[:, part]
+            # This is argmax, which is several times slower over so short an axis.
+            choice[part] = last - ((profit == profit.max(0)).view(np.uint8) * countdown).max(0)
         return choice
 
     def expected(self, choice: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each case's chance of an interview, and its cost."""
-        at = np.arange(len(choice)) * len(self.depths) + choice
-        return self.interviews.ravel()[at].astype(float), self.cost.ravel()[at].astype(float)
+        at = choice * len(choice) + np.arange(len(choice))
+        return self.interviews.take(at).astype(float), self.cost.take(at).astype(float)
+
+    def spending(self, value: np.ndarray, level: float) -> float:
+        """The whole cost, when a unit of value is worth exp(level) in money."""
+        return float(self.expected(self.choose(value * np.exp(level)))[1].sum())
 
 
 def _rule_out(cost: np.ndarray, depths: np.ndarray, most: np.ndarray, load: np.ndarray, room: np.ndarray) -> None:
     """Of the sequences still allowed, keep those whose attempts @ load fit in the room, or else come nearest."""
-    at_stake = np.flatnonzero(most @ np.maximum(load, 0) > room)
-    for start in range(0, len(at_stake), 4096):
-        rows = at_stake[start : start + 4096]
+    if len(rows := np.flatnonzero(most @ np.maximum(load, 0) > room)):
         used = sum(each * np.minimum(depths[:, mode, None], most[rows, mode]) for mode, each in enumerate(load))
         excess = np.where(np.isfinite(cost[:, rows]), np.maximum(used - room[rows], 1e-9), np.inf)
         cost[:, rows] = np.where(excess > excess.min(0), np.inf, cost[:, rows])

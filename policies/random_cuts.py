@@ -10,8 +10,10 @@ to the deepest are each cut to the budget, and the one with the least mean squar
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -39,6 +41,12 @@ class Holdback:
 
     def take(self, rows: np.ndarray) -> Holdback:
         return Holdback(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    def present(self, released: np.ndarray) -> np.ndarray:
+        """Each case's chance, given today, of being in the field once its probability has risen to `released`."""
+        if not self.held.any():
+            return np.ones(len(released))
+        return np.where(self.held, (released - self.probability) / np.maximum(1 - self.probability, 1e-12), 1)
 
 
 @dataclass(frozen=True)
@@ -78,30 +86,29 @@ def cut_at_random(
     if not situation.budget or not few.most.any():
         return None
     part = holdback if share == 1 else holdback.take(situation.thinning(ENOUGH_CASES))
-    unforced, menu, budget = Menu.of(few), _menu(few, part), situation.budget * share
+    menu, budget = _menu(few, part), situation.budget * share
     value, protocol = _protocol(few, part, menu)
-
-    def spending(level: float) -> float:
-        return float(unforced.expected(unforced.choose(value[few.case] * np.exp(level)))[1].sum())
-
-    broadest = np.exp(price_level(spending, budget, float(np.log(budget / len(few.case) / value.mean()))))
+    spending = partial((Menu.of(few) if part.held.any() else menu).spending, value[few.case])
+    broadest = np.exp(price_level(spending, budget, float(np.log(budget / len(few.case) / value.mean())), within=1e-3))
     begun = (part.probability[part.held] > 0).all() and part.held.any()
-    options = []
+    options, level = [], np.inf
     for deeper in DEEPER[-1:] if deepest else DEEPER:
         choice = menu.choose(deeper * broadest * value[few.case])
         allocation = _Allocation.of(few, part, value, menu.depths[choice], menu.order, deeper * broadest)
         allocation = allocation.within(budget)
         for each in (allocation, replace(allocation, releasing=False))[: 1 + begun]:
-            level = each.level(budget)
+            level = each.level(budget, level)
             options.append((each.loss(level, protocol, share), each, level))
+            if (each.released(level) == part.probability).all():
+                break
     loss, best, level = min(options, key=lambda option: option[0])
-    uncut = best.spending(np.inf) <= budget or (not deepest and loss > _WORTH_CUTTING * options[0][0])
+    uncut = best.most <= budget or (not deepest and loss > _WORTH_CUTTING * options[0][0])
     if uncut and not (holdback.probability[holdback.held] > 0).any():
         return None
 
     doubt = caution()
-    safe = best.level(budget / (1 + doubt.cost * doubt.waiting))
-    ample = best.level(budget * (1 + doubt.cost)) + doubt.cost_per_interview
+    safe = best.level(budget / (1 + doubt.cost * doubt.waiting), level)
+    ample = best.level(budget * (1 + doubt.cost), level) + doubt.cost_per_interview
     # Plans that are nearly as good today may well be the best tomorrow.
     rivals = [each.outlook(at)[0].interviews.sum() for rival, each, at in options if rival <= (1 + _NEARLY) * loss]
     range_ = np.array([min(rivals), max(rivals)]) / max(best.outlook(level)[0].interviews.sum(), 1e-9)
@@ -112,7 +119,7 @@ def cut_at_random(
         whole = _Allocation.of(situation, holdback, value, attempts, menu.order, 0)
         best = replace(whole, releasing=best.releasing, smallest=best.smallest)
     released, (outlook, factor) = best.released(level), best.outlook(level)
-    keep = best.keep(ample, released)[0]
+    keep = best.keep(ample, released[situation.case])[0].astype(float)
     lowest, highest = range_ * outlook.interviews.sum()
     return RandomCut(best.released(safe), keep, outlook, factor, best.attempts, menu.order, (lowest, highest))
 
@@ -166,9 +173,11 @@ class _Allocation:
         ratio, held = _never_rising(callbacks.interviews, callbacks.cost), holdback.held[situation.case]
         fresh = ratio[0, held & (ratio[0] > 0)]
         # A release must not depend on who has been called, so every case is given the average new one's yield.
-        fresh_merit = np.sqrt(value * (np.mean(np.sqrt(fresh)) ** 2 if len(fresh) else 0))
-        merit = np.sqrt(value[situation.case] * ratio)
-        merit[:, held] *= (fresh_merit[situation.case] / np.maximum(merit[0], 1e-300))[held]
+        fresh_merit = np.sqrt(value) * (np.sqrt(fresh).mean() if len(fresh) else 0)
+        merit = np.sqrt(ratio, out=ratio)
+        merit *= np.where(
+            held, fresh_merit[situation.case] / np.maximum(merit[0], 1e-20), np.sqrt(value[situation.case])
+        ).astype(np.float32)
         return cls(situation, holdback, attempts, worth, callbacks, merit, fresh_merit)
 
     def within(self, budget: float) -> _Allocation:
@@ -176,34 +185,46 @@ class _Allocation:
         return replace(self, smallest=min(SMALLEST, SMALLEST * _EVENLY * budget / max(self.spending(-np.inf), 1e-300)))
 
     def released(self, level: float) -> np.ndarray:
-        holdback = self.holdback
-        if not self.releasing:
+        return self._released(level, self.holdback, self.fresh_merit)
+
+    def _released(self, level: float, holdback: Holdback, merit: np.ndarray) -> np.ndarray:
+        if not self.releasing or not holdback.drawn.any():
             return holdback.probability
-        wanted = np.clip(self.fresh_merit * np.exp(min(level, 600) / 2), self.smallest, 1)
-        return np.where(holdback.drawn, np.maximum(holdback.probability, wanted), holdback.probability)
+        wanted = np.minimum(np.maximum(merit * _root_of(level), self.smallest), 1)
+        return np.maximum(holdback.probability, wanted * holdback.drawn)
 
     def keep(self, level: float, released: np.ndarray) -> np.ndarray:
-        """The chance that each callback is made, of a case that is released and still open by then."""
-        case = self.situation.case
-        factor = self.holdback.callback_factor[case]
-        keep = self.merit * (factor * np.exp(min(level, 600) / 2) / released[case])
-        np.maximum(keep, self.smallest * factor, out=keep)
-        keep[0, self.holdback.protected[case]] = 1
+        """The chance that each callback is made, of an open case that is `released` and still open by then."""
+        factor = self._open.callback_factor
+        keep = self.merit * (factor * _root_of(level) / released).astype(np.float32)
+        np.maximum(keep, (self.smallest * factor).astype(np.float32), out=keep)
+        np.maximum(keep[0], self._open.protected, out=keep[0])
         return np.minimum(keep, 1, out=keep)
+
+    @cached_property
+    def _open(self) -> Holdback:
+        return self.holdback.take(self.situation.case)
 
     def _worked(self, level: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Every case's probability of release, its chance of being released given today, and `keep`."""
-        holdback, released = self.holdback, self.released(level)
-        further = (released - holdback.probability) / np.maximum(1 - holdback.probability, 1e-12)
-        return released, np.where(holdback.held, further, 1), self.keep(level, released)
+        released = self.released(level)
+        return released, self.holdback.present(released), self.keep(level, released[self.situation.case])
 
     def spending(self, level: float) -> float:
-        _, present, keep = self._worked(level)
-        return float((np.multiply(keep, self.callbacks.cost, out=keep) @ present[self.situation.case]).sum())
+        released = self._released(level, self._open, self.fresh_merit[self.situation.case])
+        cost = np.einsum("ij,ij->j", self.keep(level, released), self.callbacks.cost)
+        return float(cost @ self._open.present(released))
 
-    def level(self, budget: float) -> float:
-        if self.spending(np.inf) <= budget:
+    @cached_property
+    def most(self) -> float:
+        return self.spending(np.inf)
+
+    def level(self, budget: float, near: float) -> float:
+        """The search starts from a level `near` it, unless that is infinite."""
+        if self.most <= budget:
             return np.inf
+        if np.isfinite(near) and abs(near + 2 * np.log(self.merit.max())) < 15:
+            return price_level(self.spending, budget, near, 0.3)
         return price_level(self.spending, budget, float(-2 * np.log(self.merit.max())))
 
     def outlook(self, level: float) -> tuple[ExpectedYield, np.ndarray]:
@@ -218,21 +239,27 @@ class _Allocation:
         """The mean squared error, given that the situation holds this `share` of the sample."""
         situation, sample, (released, present, keep) = self.situation, self.situation.sample, self._worked(level)
         factor, gain = self.holdback.callback_factor / released * sample.if_eligible, self.callbacks.interviews
-        weight = sample.weight * frame_factor(sample, present * factor * situation.eventual(gain.sum(0)))
-        stands_for = weight @ (present * factor * situation.eventual(gain.sum(0)))
+        counts = present * factor * situation.eventual(gain.sum(0))
+        weight = sample.weight * frame_factor(sample, counts)
+        stands_for = weight @ counts
         squares = present * factor**2 * situation.eventual((gain / np.maximum(keep, 1e-9)).sum(0))
         variance = (weight**2 * sample.variance * sample.emphasis) @ squares / max(stands_for, 1e-150) ** 2
         planned = effort(situation, self.callbacks, sample.weight * present * factor)
         return share * float(variance) + squared_bias(situation, planned, protocol)
 
 
+def _root_of(level: float) -> float:
+    """Of the money that a unit of loss is worth; bounded, so that single precision holds it."""
+    return math.exp(min(level / 2, 60))
+
+
 def _never_rising(gain: np.ndarray, cost: np.ndarray) -> np.ndarray:
     """Gain over cost down each column, with neighbours pooled wherever it would rise (isotonic regression)."""
-    ratio, (gained, paid) = np.zeros(gain.shape), np.zeros((2, *gain.shape), gain.dtype)
+    ratio, gained, paid = np.zeros_like(gain), np.zeros_like(gain), np.full_like(cost, 1e-9)
     for last in range(len(gain)):  # each row holds the best pool that starts there
         gained[: last + 1] += gain[last]
         paid[: last + 1] += cost[last]
-        np.maximum(ratio[: last + 1], gained[: last + 1] / (paid[: last + 1] + 1e-9), out=ratio[: last + 1])
+        np.maximum(ratio[: last + 1], gained[: last + 1] / paid[: last + 1], out=ratio[: last + 1])
     for row in range(1, len(gain)):
         np.minimum(ratio[row], ratio[row - 1], out=ratio[row])
     return ratio

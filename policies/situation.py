@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -109,14 +110,18 @@ class Situation:
 
     def outlook(self, plan: Plan) -> ExpectedYield:
         prospects, rows = self.prospects, np.arange(len(self.case))
-        interviews, attempts, cost = np.zeros((3, *plan.attempts.shape))
+        interviews, attempts, cost = np.zeros((3, *plan.attempts.shape[::-1]))
         reach = np.ones(len(rows))
         for mode in plan.modes_in_order:
-            at = mode, np.minimum(plan.attempts[:, mode], prospects.cost.shape[1] - 1), rows
-            interviews[:, mode], attempts[:, mode] = reach * prospects.interviews[at], reach * prospects.attempts[at]
-            cost[:, mode] = reach * prospects.cost[at]
-            reach = reach * prospects.still_open[at]
-        return ExpectedYield(interviews, attempts, cost)
+            at = np.minimum(plan.attempts[:, mode], prospects.cost.shape[1] - 1, dtype=np.intp) * len(rows) + rows
+            for found, table in (
+                (interviews, prospects.interviews),
+                (attempts, prospects.attempts),
+                (cost, prospects.cost),
+            ):
+                np.multiply(reach, table[mode].take(at), out=found[mode])
+            reach *= prospects.still_open[mode].take(at)
+        return ExpectedYield(interviews.T, attempts.T, cost.T)
 
     def eventual(self, interviews: np.ndarray) -> np.ndarray:
         """Every case's chance of being a respondent at the end, given that of the open ones."""
@@ -126,7 +131,7 @@ class Situation:
 
     def thinning(self, cases: int) -> np.ndarray:
         """A fixed random choice of about so many of the sample's cases."""
-        return np.sort(np.random.default_rng(0).permutation(len(self.sample.weight))[:cases])
+        return _some_of(len(self.sample.weight), cases)
 
     def thinned(self, cases: int) -> tuple[Situation, float]:
         """The same for `thinning`'s cases alone, with their part of the money; and their share of the sample."""
@@ -140,7 +145,7 @@ class Situation:
             **{name: getattr(self, name)[rows] for name in ("tries", "most", "least", "lot")},
             sample=replace(sample, weight=sample.weight / max(sample.weight.sum(), 1e-300)),
             case=np.searchsorted(chosen, self.case[rows]),
-            prospects=Prospects(*(table[..., rows] for table in vars(self.prospects).values())),
+            prospects=Prospects(*(table.take(rows, axis=2) for table in vars(self.prospects).values())),
             room=None if self.room is None else self.room[rows],
             budget=self.budget and self.budget * share,
             spent=self.spent * share,
@@ -148,3 +153,15 @@ class Situation:
 
 
 Policy = Callable[[Situation], Plan]
+
+
+def blocks(cases: int, size: int) -> list[slice]:
+    """To work through many cases with little memory."""
+    return [slice(start, start + size) for start in range(0, cases, size)]
+
+
+@lru_cache(8)
+def _some_of(size: int, cases: int) -> np.ndarray:
+    chosen = np.sort(np.random.default_rng(0).permutation(size)[:cases])
+    chosen.flags.writeable = False
+    return chosen

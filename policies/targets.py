@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -35,7 +36,7 @@ class Requirement:
 
 @dataclass(frozen=True)
 class Offers:
-    """Each case's best sequence of attempts on a ladder of worths, as cases x rungs. The lowest rung is no worth."""
+    """Each case's best sequence of attempts on a ladder of worths, as rungs x cases. The lowest rung is no worth."""
 
     situation: Situation
     menu: Menu
@@ -52,18 +53,27 @@ class Offers:
         price = price[np.isfinite(price) & (price > 0) & (few.interviews > 1e-6)]
         low, high = np.quantile(price, [0.0, 0.9]) if len(price) else (1.0, 1.0)
         worths = np.append(0, np.geomspace(max(low, high / 1000) / 1.5, 20 * high, _RUNGS - 1))
-        choice = [menu.choose(np.full(size, worth)) for worth in worths]
-        interviews, cost = np.array([menu.expected(each) for each in choice]).transpose(1, 2, 0)
-        return cls(situation, menu, worths, np.array(choice).T.ravel(), interviews.ravel(), cost.ravel())
+        choice, tables = np.empty((_RUNGS, size), np.int32), np.empty((2, _RUNGS, size))
+        for rung, worth in enumerate(worths):
+            choice[rung] = best = menu.choose(np.full(size, worth))
+            tables[0, rung], tables[1, rung] = menu.expected(best)
+        return cls(situation, menu, worths, choice.ravel(), *tables.reshape(2, -1))
+
+    @cached_property
+    def _ladder(self) -> tuple[float, np.ndarray, np.ndarray]:
+        """The rungs in a unit of log worth, each case's rung at a worth of 1, and its position."""
+        pace, lot = 1 / np.log(self.worths[2] / self.worths[1]), self.situation.lot
+        return pace, lot + (1 - pace * np.log(self.worths[1])), np.arange(len(lot))
 
     def at(self, worth: np.ndarray) -> np.ndarray:
         """Positions in the flattened tables. Between rungs the lot decides, so like cases do not all flip at once."""
-        rung = np.log(worth / self.worths[1] + 1e-30) / np.log(self.worths[2] / self.worths[1]) + 1 + self.situation.lot
-        return np.arange(len(worth)) * _RUNGS + np.clip(rung, 0, _RUNGS - 1).astype(np.intp)
+        pace, start, rows = self._ladder
+        rung = np.log(np.maximum(worth, 1e-300)) * pace + start
+        return np.minimum(np.maximum(rung, 0.0), _RUNGS - 1.0).astype(np.intp) * len(rows) + rows
 
     @property
     def most_interviews(self) -> np.ndarray:
-        return self.interviews[_RUNGS - 1 :: _RUNGS]
+        return self.interviews.reshape(_RUNGS, -1)[-1]
 
     def afford(self, worth: np.ndarray, budget: float) -> np.ndarray:
         """These worths, scaled down as far as the budget demands."""

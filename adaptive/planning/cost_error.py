@@ -32,7 +32,7 @@ def cost_error_frontier(whole: Situation, plan: Plan, error: float) -> CostError
     eventual = situation.eventual(outlook.interviews[rows].sum(1))
     value, loss = aim.value(eventual)[situation.case], aim.loss(eventual)
     with np.errstate(divide="ignore", invalid="ignore"):
-        even = menu.cost / (menu.interviews * value[:, None])
+        even = (menu.cost / (menu.interviews * value)).T
     if not len(even := even[np.isfinite(even) & (even > 0)]):
         return None
     low, high = np.quantile(even[:: 1 + len(even) // 20_000], [0.002, 0.98])

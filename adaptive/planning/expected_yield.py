@@ -14,7 +14,7 @@ from adaptive.models.hazard import Hazard
 from adaptive.models.predictors import APPOINTMENT, CONTACT, INTERVIEW, REFUSAL, Stage
 from adaptive.planning.area_targets import with_area_targets
 from adaptive.rules.limits import Limits
-from policies.situation import DriftRisk, FullSample, Plan, Prospects, Situation
+from policies.situation import DriftRisk, FullSample, Plan, Prospects, Situation, blocks
 
 _HORIZON = 20  # attempts in one mode to look ahead
 _AT_ONCE = 32_000  # cases, to bound the memory that looking ahead takes
@@ -35,7 +35,7 @@ def best_windows(hazard: Hazard, limits: Limits) -> np.ndarray:
     coefficients, made = {stage: hazard.posteriors[stage].mean[:, None] for stage in stages}, paradata.attempts
     tried = np.bincount(made.window[paradata.predictors.led[made.mode]] + 1, minlength=windows + 1)[1:]
     luck = np.array([paradata.snapshot.lots(seed, f"window {k} {today}")[limits.case] for k in range(windows)])
-    for rows in _blocks(len(best)):
+    for rows in blocks(len(best), _AT_ONCE):
         wanted = (limits.most_once_released[rows] > 0) & paradata.predictors.led
         row, mode, window = np.nonzero(wanted[:, :, None] & limits.time.windows[rows, None])
         case = limits.case[rows][row]
@@ -57,14 +57,10 @@ def prospects(hazard: Hazard, case: np.ndarray, window: np.ndarray, depth: np.nd
     )
     coefficients = hazard.coefficients()
     for mode, steps in enumerate(depth):
-        for rows in _blocks(len(case)):
+        for rows in blocks(len(case), _AT_ONCE):
             found = _in_mode(hazard, case[rows], mode, window[rows, mode], steps, coefficients)[..., 0]
             tables[:, mode, :steps, rows], tables[:, mode, steps:, rows] = found[:, :-1], found[:, -1:]
     return Prospects(interviews, attempts, cost, still_open)
-
-
-def _blocks(cases: int) -> list[slice]:
-    return [slice(start, start + _AT_ONCE) for start in range(0, cases, _AT_ONCE)]
 
 
 def _in_mode(
