@@ -61,8 +61,8 @@ class FittedModels:
     screening: Screening | None = None
 
     @classmethod
-    def of(cls, snapshot: Snapshot, settings: Settings, updater: Updater) -> FittedModels:
-        paradata = Paradata.of(snapshot, settings)
+    def of(cls, snapshot: Snapshot, settings: Settings, updater: Updater, like: Paradata | None = None) -> FittedModels:
+        paradata = Paradata.of(snapshot, settings, like)
         eligibility, screening = Eligibility.fit(paradata, updater), None
         if settings.screener or settings.persons:
             paradata, eligibility, screening = Screening.fit(paradata, eligibility, updater)

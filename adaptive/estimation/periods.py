@@ -10,7 +10,7 @@ import numpy as np
 from adaptive.disclosure import FEWEST_SHOWN
 from adaptive.errors import InputError
 from adaptive.estimation.fitted import FittedModels
-from adaptive.estimation.results import estimates_of
+from adaptive.estimation.results import outcome_estimates
 from adaptive.fieldwork import Snapshot
 from adaptive.fieldwork.persons import by_person
 from adaptive.fieldwork.published import of_periods
@@ -40,17 +40,17 @@ def with_periods(estimates: Estimates, pooled: FittedModels, snapshot: Snapshot)
                 for row in table.to_dict("records")
             ]
     for place in np.flatnonzero(periods.out & ~(periods.pooled & (periods.pooled.sum() > 1))):
-        own = estimates
+        own = estimates.rows
         if not periods.pooled[place]:
             part = by_person(of_periods(snapshot, settings, np.arange(len(periods.names)) == place))
             if part.responded.sum() < _FEWEST_IN_FIELD:
                 continue
-            own = estimates_of(FittedModels.of(part, settings, Updater()), design_based=False)
+            own = outcome_estimates(FittedModels.of(part, settings, Updater()))
         found += [
             PeriodEstimate(
                 periods.names[place], name, bool(periods.ended[place]), *(vars(row)[key] for key in _FIGURES)
             )
-            for name, row in own.rows.items()
+            for name, row in own.items()
         ]
     begins = dict(zip(periods.names, periods.begins, strict=True))
     shown = sorted((row for row in found if row.answers >= FEWEST_SHOWN), key=lambda row: begins[row.period])

@@ -11,29 +11,47 @@ from adaptive.estimation.fitted import FittedModels
 from adaptive.estimation.headline import Headline
 from adaptive.estimation.late_respondents import late_respondents
 from adaptive.models.outcome_terms import FEWEST_ANSWERS
+from adaptive.models.threads import meanwhile
 from adaptive.phrases import counted
 from adaptive.results.estimates import EligibleCount, Estimates, OutcomeEstimate
 from adaptive.weighting import Estimate
 
 
-def estimates_of(models: FittedModels, *, design_based: bool = True) -> Estimates:
-    snapshot, settings, population = models.snapshot, models.settings, models.population
-    stopped_share = float(models.weight @ (snapshot.stopped & ~snapshot.responded))
-    rows, notices, weighted = {}, list[str](), {}
-    if design_based and models.fits:
-        weighted, notices = models.design_based.estimates, list(models.design_based.notices)
-    late = late_respondents(models)
-    stands_for, size = snapshot.weight * snapshot.subsampling, population.size if population.known else np.nan
+def estimates_of(models: FittedModels) -> Estimates:
+    weighted, notices = {}, list[str]()
+    with meanwhile(lambda: models.design_based if models.fits else None, cases=models.snapshot.size) as by_weights:
+        rows, late = outcome_estimates(models), late_respondents(models)
+    if found := by_weights.result():
+        weighted, notices = found.estimates, list(found.notices)
+    for name, row in rows.items():
+        if other := weighted.get(name):
+            row = replace(row, design_estimate=other.estimate, design_lower=other.lower, design_upper=other.upper)
+            rows[name] = row
+        if name in models.fits:
+            notices += drift_notice(name, row, late.get(name)) + caution(models, name, row)
+        elif row.answers >= FEWEST_ANSWERS:
+            notices.append(
+                f"{name} never varies: all {row.answers:,} answers are {row.estimate:g}, so it has no model. "
+                "Check its column and codes under [outcomes]."
+            )
+        elif models.snapshot.responded.any():
+            notices.append(f"{name} has {counted(row.answers, 'answer')} so far. An estimate needs {FEWEST_ANSWERS}.")
+    eligibility = models.eligibility
+    count = EligibleCount(eligibility.chance.sum(), eligibility.lowest.sum(), eligibility.highest.sum(), _size(models))
+    return Estimates(rows, count, late, (*notices, *study_notices(models, _stopped_share(models))))
+
+
+def outcome_estimates(models: FittedModels) -> dict[str, OutcomeEstimate]:
+    """Without the second opinion from weighting alone, and with no notices."""
+    snapshot, rows, size = models.snapshot, {}, _size(models)
+    stands_for, stopped_share = snapshot.weight * snapshot.subsampling, _stopped_share(models)
     for name, answers in snapshot.answers.items():
-        answered, outcome = np.isfinite(answers), settings.outcomes[name]
+        answered, outcome = np.isfinite(answers), models.settings.outcomes[name]
         row = OutcomeEstimate(answers=int(answered.sum()), stopped_share=stopped_share, estimand=outcome.estimand)
         if answered.any():
             row = replace(row, respondent_mean=float(np.average(answers[answered], weights=stands_for[answered])))
-        if other := weighted.get(name):
-            row = replace(row, design_estimate=other.estimate, design_lower=other.lower, design_upper=other.upper)
         if name in models.fits:
             row = _modelled(models, name, row)
-            notices += drift_notice(name, row, late.get(name)) + caution(models, name, row)
         elif row.answers >= FEWEST_ANSWERS:
             value = float(answers[answered][0])
             row = replace(row, estimate=value, total=value * size)
@@ -41,16 +59,16 @@ def estimates_of(models: FittedModels, *, design_based: bool = True) -> Estimate
                 found = Estimate.of(value, 0.0, answers=row.answers, df=row.answers - 1, binary=True)
                 limits = {"lower": found.lower, "upper": found.upper}
                 row = replace(row, **limits, **{f"total_{key}": limit * size for key, limit in limits.items()})  # type: ignore[arg-type]
-            notices.append(
-                f"{name} never varies: all {row.answers:,} answers are {value:g}, so it has no model. "
-                "Check its column and codes under [outcomes]."
-            )
-        elif snapshot.responded.any():
-            notices.append(f"{name} has {counted(row.answers, 'answer')} so far. An estimate needs {FEWEST_ANSWERS}.")
         rows[name] = row
-    eligibility = models.eligibility
-    count = EligibleCount(eligibility.chance.sum(), eligibility.lowest.sum(), eligibility.highest.sum(), size)
-    return Estimates(rows, count, late, (*notices, *study_notices(models, stopped_share)))
+    return rows
+
+
+def _size(models: FittedModels) -> float:
+    return models.population.size if models.population.known else np.nan
+
+
+def _stopped_share(models: FittedModels) -> float:
+    return float(models.weight @ (models.snapshot.stopped & ~models.snapshot.responded))
 
 
 def _modelled(models: FittedModels, name: str, row: OutcomeEstimate) -> OutcomeEstimate:

@@ -53,22 +53,25 @@ def weigh(added: list[AddedTerms], anchor: int | None, offered: np.ndarray, comp
     # Without a mode to trust, only early against late respondents within a mode tell how large the correction is.
     unanchored = slabs[:, anchor] if anchor is not None else np.asarray((slabs | ~offered).all(1))
 
-    shifts = [[terms.under(np.append(np.where(slab, _SLAB, _SPIKE), none)) for slab in slabs] for terms in added]
+    priors = np.hstack([np.where(slabs, _SLAB, _SPIKE), np.zeros((len(slabs), len(compared)))])
+    shifts = [terms.under(priors) for terms in added]
     evidence = np.array([[shift.log_evidence - row[0].log_evidence for shift in row] for row in shifts])
     touched = np.logaddexp(np.log(1 - _TOUCHED), np.log(_TOUCHED) + evidence)
     # Outcomes are correlated, so their Bayes factors are averaged: a product would count one fluke several times.
     chances = softmax(np.logaddexp.reduce(touched, axis=0) + log_odds)
 
+    on_readiness, on_modes = np.append(np.ones(modes), none), np.append(np.zeros(modes), compared)
     verdicts = []
     for terms, row, share in zip(added, shifts, np.exp(np.log(_TOUCHED) + evidence - touched), strict=True):
         own = chances * share
         own[0] += 1 - own.sum()
         guarded = [Shift(0.0, 0.0) if loose else shift for shift, loose in zip(row, unanchored, strict=True)]
+        no_anchor, mode_effect = terms.under(_SLAB * np.array([on_readiness, on_modes]))
         alternatives = {
-            "frame_only": terms.under(np.zeros(len(terms.score))),
+            "frame_only": Shift(0.0, 0.0),
             "callback_strata": mixture(guarded, own),
-            "no_anchor": terms.under(np.append(np.full(modes, _SLAB), none)),
-            "mode_effect": terms.under(np.append(np.zeros(modes), _SLAB * compared)),
+            "no_anchor": no_anchor,
+            "mode_effect": mode_effect,
         }
         verdicts.append(Verdict(alternatives, own @ slabs, (own * ~unanchored) @ slabs))
     return verdicts

@@ -73,13 +73,15 @@ class AddedTerms:
             lever=direct - prediction.carried @ weighted,
         )
 
-    def under(self, sd: np.ndarray) -> Shift:
-        """The posterior for independent zero-mean normal priors with these standard deviations."""
-        precision = np.eye(len(sd)) + self.information * np.outer(sd, sd)
-        covariance = np.linalg.inv(precision) * np.outer(sd, sd)
+    def under(self, sd: np.ndarray) -> list[Shift]:
+        """For each row of standard deviations, the posterior under independent zero-mean normal priors."""
+        products = sd[:, :, None] * sd[:, None, :]
+        precision = np.eye(len(self.score)) + self.information * products
+        covariance = np.linalg.inv(precision) * products
         mean = covariance @ self.score
-        log_evidence = (self.score @ mean - np.linalg.slogdet(precision)[1]) / 2
-        return Shift(float(self.lever @ mean), float(self.lever @ covariance @ self.lever), float(log_evidence))
+        log_evidence = (mean @ self.score - np.linalg.slogdet(precision)[1]) / 2
+        parts = mean @ self.lever, covariance @ self.lever @ self.lever, log_evidence
+        return [Shift(*row) for row in np.transpose(parts).tolist()]
 
 
 def mixture(shifts: list[Shift], chances: np.ndarray) -> Shift:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 import numpy as np
 
@@ -24,25 +25,25 @@ _SPREAD = 1.2  # of the log scales: each may well be ten times larger or smaller
 @dataclass(frozen=True)
 class OutcomeTerms:
     design: OutcomeDesign
-    terms: list[Term]
+    prior: Prior
     rows: Regression  # of the cases that answered
 
     def data(self, y: np.ndarray, *, binary: bool) -> Data:
-        return Data(self.rows, y, _prior(self.terms, binary=binary), "binary" if binary else "normal")
+        return Data(self.rows, y, _in_logits(self.prior) if binary else self.prior, "binary" if binary else "normal")
 
 
 def can_be_modelled(answers: np.ndarray) -> bool:
     return bool(np.isfinite(answers).sum() >= FEWEST_ANSWERS and np.nanmin(answers) < np.nanmax(answers))
 
 
-def _prior(terms: list[Term], *, binary: bool) -> Prior:
+def _in_logits(prior: Prior) -> Prior:
     # A standard deviation of a yes-or-no answer is about two logits.
-    return Prior.of([replace(term, sd=term.sd * (2 if binary else 1)) for term in terms], spread=_SPREAD)
+    return replace(prior, sd=2 * prior.sd)
 
 
 def frame_prior(basis: Basis) -> Prior:
     """For a logistic regression on the frame's main effects."""
-    return _prior(frame_terms(basis), binary=True)
+    return _in_logits(Prior.of(frame_terms(basis), spread=_SPREAD))
 
 
 def fit_propensity(paradata: Paradata, eligibility: np.ndarray, updater: Updater) -> Posterior:
@@ -62,10 +63,9 @@ def frame_terms(basis: Basis) -> list[Term]:
     sd = np.where(basis.is_level, 0.2, np.where(basis.is_bend, 0.035, 0.15))
     blank_number = basis.is_level & np.isin(basis.source, basis.source[~basis.is_level])
     parts = np.select([basis.is_bend, blank_number], [" bends", " blanks"], "")
-    slopes = [
-        Term([name], size, component=f"sd of {source}{part}")
-        for name, size, source, part in zip(basis.names, sd, basis.source, parts, strict=True)
-    ]
+    components = [f"sd of {source}{part}" for source, part in zip(basis.source.tolist(), parts.tolist(), strict=True)]
+    runs = (list(run) for _, run in groupby(range(len(sd)), components.__getitem__))
+    slopes = [Term([basis.names[k] for k in run], sd[run], component=components[run[0]]) for run in runs]
     return [Term(["intercept"], 3.0), *slopes]
 
 
@@ -106,4 +106,4 @@ def outcome_terms(
     terms.append(Term([f"cluster[{name}]" for name in clusters], 0.12, component="sd of clusters"))
     rest = Regression(spline, cluster if clusters else None, len(clusters))
     design = OutcomeDesign(covariates, pairs, rest)
-    return OutcomeTerms(design, terms, design.take(answered))
+    return OutcomeTerms(design, Prior.of(terms, spread=_SPREAD), design.take(answered))

@@ -31,6 +31,7 @@ from adaptive.models.ridge import Ridge, ridge_penalty
 from adaptive.models.screening import with_predicted_persons
 from adaptive.models.sizes import SizeMeasure, size_measures
 from adaptive.models.terms import MOST_LEVELS, Basis
+from adaptive.models.threads import meanwhile
 from adaptive.models.updating import Data
 from adaptive.settings import Settings
 
@@ -60,14 +61,22 @@ class Paradata:
     call_history: CallHistory
 
     @classmethod
-    def of(cls, snapshot: Snapshot, settings: Settings) -> Paradata:
-        frame = model_frame(snapshot, settings)
-        basis = Basis.learn(frame)
-        call_history = CallHistory(
-            Attempts.of(snapshot, settings), snapshot.size, len(settings.modes), Treated.of(snapshot, settings)
-        )
-        predictors = Predictors(settings, basis, reachability(call_history, settings, snapshot))
-        matrix = basis_columns(basis, frame, snapshot, settings)
+    def of(cls, snapshot: Snapshot, settings: Settings, like: Paradata | None = None) -> Paradata:
+        """`like` holds the same sample on another day. Its columns serve again, unless fieldwork adds to them."""
+
+        def columns() -> tuple[Basis, np.ndarray]:
+            if like and not (settings.frame.observed or settings.persons):
+                return like.predictors.basis, like.with_intercept
+            basis = Basis.learn(frame := model_frame(snapshot, settings))
+            return basis, basis_columns(basis, frame, snapshot, settings)
+
+        with meanwhile(columns, cases=snapshot.size) as made:
+            call_history = CallHistory(
+                Attempts.of(snapshot, settings), snapshot.size, len(settings.modes), Treated.of(snapshot, settings)
+            )
+            reachable = reachability(call_history, settings, snapshot)
+        basis, matrix = made.result()
+        predictors = Predictors(settings, basis, reachable)
         if settings.persons:
             matrix[:, 1:] = with_predicted_persons(matrix[:, 1:], basis, call_history, snapshot, settings)
         return cls(snapshot, settings, predictors, matrix, call_history)

@@ -17,6 +17,7 @@ from adaptive.fieldwork.classes import is_in
 from adaptive.fieldwork.history import closing_results
 from adaptive.fieldwork.selection import common_random_numbers
 from adaptive.fieldwork.treatments import Treated
+from adaptive.models.paradata import Paradata
 from adaptive.models.updating import Updater
 from adaptive.planning.reasons import ATTEMPT, CODE, STOP, Reason
 from adaptive.records import DECISION_COLUMNS, table
@@ -26,7 +27,7 @@ from adaptive.settings.protocol import WEEKDAYS
 from adaptive.simulation.setups import Setup
 from adaptive.simulation.world import NO_TIME, AttemptResults, Log, Round
 
-TOLERANCE = 0.1  # posterior standard deviations
+TOLERANCE = 0.25  # of the solver; it moves a scenario's means by under a tenth of the spread between its runs
 _AWAIT_ANSWERS = 3  # days that an invitation is given, however short the time
 _USUAL_HOURS = (-1, 9 * 60, 20 * 60)  # as a span, where the study names no hours
 
@@ -82,16 +83,18 @@ class Instructions:
         )
 
 
-def refitted(snapshot: Snapshot, settings: Settings, previous_fit: dict[str, np.ndarray] | None) -> FittedModels:
+def refitted(
+    snapshot: Snapshot, settings: Settings, previous_fit: dict[str, np.ndarray] | None, like: Paradata
+) -> FittedModels:
     """A review's models, but the search from the last fit ends sooner: well inside the noise between runs."""
-    return FittedModels.of(snapshot, settings, Updater(previous_fit, TOLERANCE))
+    return FittedModels.of(snapshot, settings, Updater(previous_fit, TOLERANCE), like)
 
 
 def instructions_for(
     snapshot: Snapshot, setup: Setup, previous_fit: dict[str, np.ndarray] | None = None
 ) -> Instructions:
-    settings = setup.settings_on(snapshot.as_of)
-    return Instructions.of(Recommendation.of(refitted(snapshot, settings, previous_fit), setup.policy, foresee=False))
+    models = refitted(snapshot, setup.settings_on(snapshot.as_of), previous_fit, setup.start)
+    return Instructions.of(Recommendation.of(models, setup.policy, foresee=False))
 
 
 class AdvisedTeam:

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from adaptive.errors import InputError
-from adaptive.estimation import estimates_of
+from adaptive.estimation.results import outcome_estimates
 from adaptive.fieldwork import Snapshot
 from adaptive.fieldwork.attempts import Attempts
 from adaptive.fieldwork.costs import Charges, spent
@@ -174,7 +174,7 @@ def _outcome(survey: Snapshot, settings: Settings, start: Fit) -> dict[str, Any]
         "attempts": len(survey.records.calls),
         "interviews": int(survey.responded.sum()),
         "cost": spent(survey, settings, fitted.paradata.attempts),
-        "estimates": {name: asdict(row) for name, row in estimates_of(fitted, design_based=False).rows.items()},
+        "estimates": {name: asdict(row) for name, row in outcome_estimates(fitted).items()},
     }
 
 

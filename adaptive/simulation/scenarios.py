@@ -12,15 +12,17 @@ import numpy as np
 import pandas as pd
 
 from adaptive.errors import InputError
-from adaptive.estimation import FittedModels, estimates_of
+from adaptive.estimation import FittedModels
 from adaptive.estimation.precision import average_error
+from adaptive.estimation.results import outcome_estimates
 from adaptive.fieldwork import Snapshot
 from adaptive.fieldwork.attempts import Attempts
 from adaptive.fieldwork.costs import spent
 from adaptive.fieldwork.periods import refuse_simulation
-from adaptive.indicators.monitoring import monitor
+from adaptive.indicators.balance import study_balance, study_covariates
+from adaptive.indicators.rates import study_rates
 from adaptive.phrases import counted
-from adaptive.results.estimates import Estimates
+from adaptive.results.estimates import OutcomeEstimate
 from adaptive.review import fit_models
 from adaptive.settings import Settings
 from adaptive.settings.scenarios import Scenario
@@ -77,7 +79,7 @@ def simulate(
     now = {
         "interviews": snapshot.responded.sum(),
         "cost": spent(snapshot, settings, fitted.paradata.attempts),
-        "error": _error(fitted, estimates_of(fitted, design_based=False)),
+        "error": _error(fitted, outcome_estimates(fitted)),
     }
     notices = [*_notices(fitted, practice), *reserve]
     if replicates < ENOUGH_RUNS:
@@ -119,28 +121,28 @@ def run_scenario(
 
 def _measured(final: Snapshot, setup: Setup, draw: PosteriorDraw, posterior: dict[str, np.ndarray]) -> dict[str, Any]:
     settings = setup.settings
-    bare = replace(final, earlier_waves=()), settings.model_copy(update={"outcomes": {}})
-    watched, _ = monitor(*bare, rng=np.random.default_rng(0))
+    fitted = refitted(final, settings, posterior, setup.start) if settings.outcomes else None
+    attempts = fitted.paradata.attempts if fitted else Attempts.of(final, settings)
+    balance = study_balance(final, final.responded, final.subsampling, study_covariates(final), {})
     row = {
         "interviews": final.responded.sum(),
-        "response_rate": watched.rates["rr1"],
+        "response_rate": study_rates(final, settings)[0].values["rr1"],
         "attempts": len(final.records.calls),
-        "cost": spent(final, settings, Attempts.of(final, settings)) - setup.repriced,
-        "r_indicator": watched.r_indicator,
+        "cost": spent(final, settings, attempts) - setup.repriced,
+        "r_indicator": balance.value if balance else None,
         "error": None,
     }
-    if settings.outcomes:
-        fitted = refitted(final, settings, posterior)
-        found = estimates_of(fitted, design_based=False)
+    if fitted:
+        found = outcome_estimates(fitted)
         row["error"] = _error(fitted, found)
-        for name, each in found.rows.items():
+        for name, each in found.items():
             gap = each.estimate - fitted.weight @ draw.outcomes[name]
             row |= {f"se {name}": each.se, f"gap {name}": gap}
     return {name: np.nan if value is None else value for name, value in row.items()}
 
 
-def _error(fitted: FittedModels, found: Estimates) -> float | None:
-    return average_error(fitted, {name: row.se for name, row in found.rows.items()})
+def _error(fitted: FittedModels, found: dict[str, OutcomeEstimate]) -> float | None:
+    return average_error(fitted, {name: row.se for name, row in found.items()})
 
 
 def _notices(fitted: FittedModels, practice: TeamPractice) -> tuple[str, ...]:

@@ -12,6 +12,7 @@ import numpy as np
 from adaptive.errors import InputError, suggestion
 from adaptive.estimation import FittedModels
 from adaptive.fieldwork.costs import spent
+from adaptive.models.paradata import Paradata
 from adaptive.phrases import counted
 from adaptive.planning.callback_subsampling import callback_advice
 from adaptive.settings import Settings
@@ -40,6 +41,7 @@ class Setup:
     team: float  # as a multiple of today's
     repriced: float  # what an incentive adds to the price of past interviews, which were not paid it
     description: str
+    start: Paradata  # of the morning from which it is played
 
     @property
     def adapts(self) -> bool:
@@ -69,7 +71,18 @@ def setup_of(name: str, scenario: Scenario | Policy, fitted: FittedModels, pract
     price, fee = paradata.prices.attempt + paradata.prices.trips, paradata.prices.interview
     if not isinstance(scenario, Scenario):
         return Setup(
-            name, Scenario(), settings, scenario, None, practice, price, fee, 1.0, 0.0, "A policy of your own."
+            name,
+            Scenario(),
+            settings,
+            scenario,
+            None,
+            practice,
+            price,
+            fee,
+            1.0,
+            0.0,
+            "A policy of your own.",
+            paradata,
         )
     so_far = spent(snapshot, settings, paradata.attempts)
     if fault := _fault(scenario, settings, snapshot.as_of, so_far, practice):
@@ -99,7 +112,7 @@ def setup_of(name: str, scenario: Scenario | Policy, fitted: FittedModels, pract
     if (policy or subsample) and (held := int(snapshot.held_back.sum())):
         described += f" It releases the {counted(held, 'case')} now held back."
     settings = settings.model_copy(update=changes)
-    return Setup(name, scenario, settings, policy, subsample, practice, price, fee, team, repriced, described)
+    return Setup(name, scenario, settings, policy, subsample, practice, price, fee, team, repriced, described, paradata)
 
 
 def _caps(scenario: Scenario, settings: Settings) -> dict[str, int]:
