@@ -12,6 +12,7 @@ import numpy as np
 from policies.depth import generosity
 from policies.error import LeastError
 from policies.menu import Menu
+from policies.search import price_level
 from policies.situation import Plan, Situation
 
 _ROUNDS = 5
@@ -24,7 +25,6 @@ _HOPELESS = 2.0
 # With money to spare and no limit on attempts, a dead number would be called daily for ever. An attempt is left out
 # once its interview would cost as much as fifty usual ones, which gives up well under 1% of the respondents.
 _DEAREST = 50.0
-_NEAR_ENOUGH = 5e-4  # of the budget; a last interpolation comes nearer still
 
 
 class Aim(Protocol):
@@ -108,37 +108,3 @@ def _best_share(
             return float(share + (further - share) * slope / (slope - then))
         share, slope = further, min(slope, then)
     return share
-
-
-def price_level(
-    spending: Callable[[float], float],
-    budget: float,
-    guess: float,
-    reach: float = 1.0,
-    *,
-    within: float = 1 / 80,
-    highest: float = np.inf,
-) -> float:
-    """The log of the money per unit of value at which spending, which rises with it, meets the budget.
-
-    Steps of `reach`, doubling, find a bracket. False position (the Illinois method) narrows it to `within`.
-    """
-    near, over_near = guess, spending(guess) - budget
-    step = reach if over_near < 0 else -reach
-    while True:
-        # The budget may cover everything, or not even what is owed.
-        if (step > 0 and near >= highest) or abs(near - guess) > 30:
-            return near
-        far = min(near + step, highest)
-        if ((over_far := spending(far) - budget) < 0) != (over_near < 0):
-            break
-        near, over_near, step = far, over_far, 2 * step
-    damping = 1.0
-    while abs(far - near) > within and min(abs(over_near), abs(over_far)) > _NEAR_ENOUGH * budget:
-        middle = far + (near - far) * over_far / (over_far - damping * over_near)
-        if ((over := spending(middle) - budget) < 0) == (over_far < 0):
-            damping /= 2
-        else:
-            near, over_near, damping = far, over_far, 1.0
-        far, over_far = middle, over
-    return far + (near - far) * over_far / (over_far - over_near)

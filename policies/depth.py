@@ -47,9 +47,9 @@ class Callbacks:
             reach = reach * prospects.still_open[mode].take(attempts[mode] * len(rows) + rows)
         return cls(np.repeat(order, depths), number, *np.maximum(tables, 0, out=tables))
 
-    def by_mode(self, values: np.ndarray, modes: int) -> np.ndarray:
-        """From callbacks x cases to cases x modes."""
-        return values.T @ (self.mode[:, None] == np.arange(modes))
+    def by_mode(self, values: np.ndarray) -> np.ndarray:
+        """From callbacks x cases to modes x cases. Every mode has a callback."""
+        return (np.arange(self.mode.max() + 1)[:, None] == self.mode).astype(values.dtype) @ values
 
 
 def effort(situation: Situation, callbacks: Callbacks, weight: np.ndarray) -> np.ndarray:

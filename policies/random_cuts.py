@@ -11,16 +11,16 @@ to the deepest are each cut to the budget, and the one with the least mean squar
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
 
 import numpy as np
 
-from policies.allocation import price_level
 from policies.depth import DEEPER, ENOUGH_CASES, Callbacks, effort, squared_bias
 from policies.error import frame_factor
 from policies.menu import Menu
+from policies.search import price_level
 from policies.situation import ExpectedYield, Situation
 
 SMALLEST = 0.1  # chance of being kept in a draw; a weight above ten times the others costs more than it saves
@@ -86,24 +86,16 @@ def cut_at_random(
     if not situation.budget or not few.most.any():
         return None
     part = holdback if share == 1 else holdback.take(situation.thinning(ENOUGH_CASES))
-    menu, budget = _menu(few, part), situation.budget * share
-    value, protocol = _protocol(few, part, menu)
-    spending = partial((Menu.of(few) if part.held.any() else menu).spending, value[few.case])
-    broadest = np.exp(price_level(spending, budget, float(np.log(budget / len(few.case) / value.mean())), within=1e-3))
-    begun = (part.probability[part.held] > 0).all() and part.held.any()
-    options, level = [], np.inf
-    for deeper in DEEPER[-1:] if deepest else DEEPER:
-        choice = menu.choose(deeper * broadest * value[few.case])
-        allocation = _Allocation.of(few, part, value, menu.depths[choice], menu.order, deeper * broadest)
-        allocation = allocation.within(budget)
-        for each in (allocation, replace(allocation, releasing=False))[: 1 + begun]:
-            level = each.level(budget, level)
-            options.append((each.loss(level, protocol, share), each, level))
-            if (each.released(level) == part.probability).all():
-                break
-    loss, best, level = min(options, key=lambda option: option[0])
-    uncut = best.most <= budget or (not deepest and loss > _WORTH_CUTTING * options[0][0])
-    if uncut and not (holdback.probability[holdback.held] > 0).any():
+    budget, standing = situation.budget * share, (holdback.probability[holdback.held] > 0).any()
+    options: list[_Option] = []
+    for variance, found in _ever_deeper(few, part, DEEPER[-1:] if deepest else DEEPER, budget, share):
+        options += found
+        loss, best, level = min(options, key=lambda option: option[0])
+        cuts = deepest or loss <= _WORTH_CUTTING * options[0][0]
+        # Once it rises, the variance goes on rising with the depth, and no deeper plan can have less error than that.
+        if variance > ((1 + _NEARLY) * loss if cuts or standing else _WORTH_CUTTING * options[0][0]):
+            break
+    if not standing and (best.most <= budget or not cuts):
         return None
 
     doubt = caution()
@@ -121,7 +113,33 @@ def cut_at_random(
     released, (outlook, factor) = best.released(level), best.outlook(level)
     keep = best.keep(ample, released[situation.case])[0].astype(float)
     lowest, highest = range_ * outlook.interviews.sum()
-    return RandomCut(best.released(safe), keep, outlook, factor, best.attempts, menu.order, (lowest, highest))
+    return RandomCut(best.released(safe), keep, outlook, factor, best.attempts, best.order, (lowest, highest))
+
+
+def _ever_deeper(
+    situation: Situation, holdback: Holdback, depths: Sequence[float], budget: float, share: float
+) -> Iterator[tuple[float, list[_Option]]]:
+    """Each depth's plans, cut to the budget; and their least variance, or 0 unless it is more than the last depth's."""
+    menu = _menu(situation, holdback)
+    value, protocol = _protocol(situation, holdback, menu)
+    spending = partial((Menu.of(situation) if holdback.held.any() else menu).spending, value[situation.case])
+    guess = float(np.log(budget / len(situation.case) / value.mean()))
+    broadest = np.exp(price_level(spending, budget, guess, within=1e-3))
+    begun = (holdback.probability[holdback.held] > 0).all() and holdback.held.any()
+    level, before = np.inf, np.inf
+    for worth in broadest * np.array(depths):
+        attempts = menu.depths[menu.choose(worth * value[situation.case])]
+        allocation = _Allocation.of(situation, holdback, value, attempts, menu.order, worth).within(budget)
+        options, least = [], np.inf
+        for each in (allocation, replace(allocation, releasing=False))[: 1 + begun]:
+            level = each.level(budget, level)
+            variance, bias = each.errors(level, protocol, share)
+            options.append((variance + bias, each, level))
+            least = min(least, variance)
+            if (each.released(level) == holdback.probability).all():
+                break
+        yield least * (least > before and level < np.inf), options
+        before = least
 
 
 def _menu(situation: Situation, holdback: Holdback) -> Menu:
@@ -152,6 +170,7 @@ class _Allocation:
     situation: Situation
     holdback: Holdback
     attempts: np.ndarray
+    order: np.ndarray
     worth: float  # in money, of a unit of value, at which the depth was chosen
     callbacks: Callbacks
     merit: np.ndarray  # callbacks x open cases: the root of worth over cost, made never to rise
@@ -178,7 +197,7 @@ class _Allocation:
         merit *= np.where(
             held, fresh_merit[situation.case] / np.maximum(merit[0], 1e-20), np.sqrt(value[situation.case])
         ).astype(np.float32)
-        return cls(situation, holdback, attempts, worth, callbacks, merit, fresh_merit)
+        return cls(situation, holdback, attempts, order, worth, callbacks, merit, fresh_merit)
 
     def within(self, budget: float) -> _Allocation:
         """With a least chance that the budget can afford."""
@@ -230,13 +249,13 @@ class _Allocation:
     def outlook(self, level: float) -> tuple[ExpectedYield, np.ndarray]:
         """What the plan brings, and each case's expected subsampling factor."""
         (released, present, keep), callbacks, case = self._worked(level), self.callbacks, self.situation.case
-        tables = (each * keep * present[case] for each in (callbacks.interviews, callbacks.attempts, callbacks.cost))
+        tables = (each * keep for each in (callbacks.interviews, callbacks.attempts, callbacks.cost))
         factor = self.holdback.callback_factor / released
         factor[case] *= (callbacks.interviews.sum(0) + 1e-12) / ((callbacks.interviews * keep).sum(0) + 1e-12)
-        return ExpectedYield(*(callbacks.by_mode(table, self.attempts.shape[1]) for table in tables)), factor
+        return ExpectedYield(*((callbacks.by_mode(table) * present[case]).T for table in tables)), factor
 
-    def loss(self, level: float, protocol: np.ndarray, share: float) -> float:
-        """The mean squared error, given that the situation holds this `share` of the sample."""
+    def errors(self, level: float, protocol: np.ndarray, share: float) -> tuple[float, float]:
+        """The variance and the squared bias, given that the situation holds this `share` of the sample."""
         situation, sample, (released, present, keep) = self.situation, self.situation.sample, self._worked(level)
         factor, gain = self.holdback.callback_factor / released * sample.if_eligible, self.callbacks.interviews
         counts = present * factor * situation.eventual(gain.sum(0))
@@ -245,7 +264,10 @@ class _Allocation:
         squares = present * factor**2 * situation.eventual((gain / np.maximum(keep, 1e-9)).sum(0))
         variance = (weight**2 * sample.variance * sample.emphasis) @ squares / max(stands_for, 1e-150) ** 2
         planned = effort(situation, self.callbacks, sample.weight * present * factor)
-        return share * float(variance) + squared_bias(situation, planned, protocol)
+        return share * float(variance), squared_bias(situation, planned, protocol)
+
+
+_Option = tuple[float, _Allocation, float]  # its mean squared error, and its level
 
 
 def _root_of(level: float) -> float:

@@ -13,6 +13,7 @@ from functools import cached_property
 import numpy as np
 
 from policies.menu import Menu
+from policies.search import NEAR_ENOUGH, crossing
 from policies.situation import Plan, Situation
 
 _RUNGS = 32
@@ -103,8 +104,8 @@ def meet(offers: Offers, requirements: Sequence[Requirement], worth: np.ndarray,
     premiums = [np.zeros(len(worth)) for _ in requirements]
     reach = [_WITHIN_REACH * each.gain(offers.most_interviews) for each in requirements]
 
-    def settle(ease: float, sweeps: int = 2) -> np.ndarray:
-        share, care, height = np.clip(ease - np.array([2, 1, 0]), 0, 1)
+    def settle(ease: float, sweeps: int) -> np.ndarray:
+        share, care, height = (min(max(ease - before, 0), 1) for before in (2, 1, 0))
         ceiling = offers.worths[1] * (top / offers.worths[1]) ** height * min(10 * height, 1)
         # Targets that cross are settled in turn, each call going on from the premiums of the last.
         for _ in range(sweeps if len(requirements) > 1 else 1):
@@ -114,18 +115,25 @@ def meet(offers: Offers, requirements: Sequence[Requirement], worth: np.ndarray,
                 premiums[place] = _premium(offers, each, wanted, others, ceiling)
         return share * worth + sum(premiums)
 
-    def affordable(settled: np.ndarray) -> bool:
-        return budget is None or offers.cost[offers.at(settled)].sum() <= budget
+    if budget is None:
+        return settle(3.0, 5)
+    affordable = {0.0: np.zeros(len(worth))}
 
-    for ease in (3.0, 2.0, 1.0):
-        if affordable(best := settle(ease, 5)):
+    def spending(ease: float, sweeps: int = 3) -> float:
+        settled = settle(ease, sweeps) if ease else affordable[0.0]
+        if (cost := float(offers.cost[offers.at(settled)].sum())) <= budget:
+            affordable[ease] = settled
+        return cost
+
+    # Aiming a little low makes whatever is near enough affordable.
+    aim, dearer = budget * (1 - NEAR_ENOUGH), None
+    for ease in (3.0, 2.0, 1.0, 0.0):
+        if (cost := spending(ease, 5)) <= budget:
+            if dearer and cost < aim:
+                crossing(spending, aim, (ease, cost), dearer, 2 / 2**_HALVINGS)
             break
-    else:
-        ease, best = 0.0, np.zeros(len(worth))
-    for step in 0.5 ** np.arange(1, _HALVINGS if ease < 3 else 1):
-        if affordable(settled := settle(ease + step)):
-            ease, best = ease + step, settled
-    return best
+        dearer = ease, cost
+    return affordable[max(affordable)]
 
 
 def _premium(offers: Offers, each: Requirement, wanted: np.ndarray, others: np.ndarray, ceiling: float) -> np.ndarray:

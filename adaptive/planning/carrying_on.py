@@ -74,6 +74,8 @@ def carried_on(
             cost = paradata.prices.attempt[demand.mode] @ attempts + paradata.prices.interview[demand.mode] @ interviews
             totals += interviews.sum(0), attempts.sum(0), cost + paradata.prices.trips[demand.mode] @ attempts
         paid = np.minimum((budget or np.inf) / np.maximum(totals[2], 1e-9), 1)
+        if (paid == 1).all():
+            break
         left = np.maximum(left * paid, 1)  # the money ends fieldwork early
     return totals * paid
 
@@ -95,9 +97,9 @@ def _with_doubt(
     few = _demand(
         hazard, persistence, shuffled[:_CASES_A_DRAW], available, days, both, np.hstack([modal[1], varied[1]])
     )
-    scale, draw = len(case) / max(min(len(case), _CASES), 1), 1 + np.arange(count) % _MODEL_DRAWS
+    scale, draw = len(case) / max(min(len(case), _CASES), 1), np.arange(count) % _MODEL_DRAWS
     attempts, interviews = (
-        scale * whole * (part[:, draw] + 1e-9) / (part[:, :1] + 1e-9)
+        (scale * whole * (part[:, 1:] + 1e-9) / (part[:, :1] + 1e-9)).take(draw, axis=1)
         for whole, part in ((centre.attempts, few.attempts), (centre.interviews, few.interviews))
     )
     return _Demand(attempts, interviews, centre.mode, centre.position)
@@ -177,10 +179,17 @@ def _within_capacity(
         return old, new
     spare = (capacity - (old_work * old).sum(0)) / np.maximum((new_work * new).sum(0), 1e-9)
     new = new * np.clip(np.maximum(spare, first_share * capacity / np.maximum(new_work[0], 1e-9)), 0, 1)
+    # The work is a polynomial in the share kept from one callback to the next.
+    power = np.concatenate([begun.position + 1, fresh.position])
+    terms = (np.arange(power.max() + 1)[:, None] == power) @ np.vstack([old_work * old, new_work * new])
     kept, step = np.ones(len(days)), 0.5
-    for _ in range(12):
-        powers = np.vander(kept, max(begun.position.max() + 1, fresh.position.max()) + 1, increasing=True).T
-        made = old * powers[begun.position + 1], new * powers[fresh.position]
-        over = (old_work * made[0]).sum(0) + (new_work * made[1]).sum(0) > capacity
-        kept, step = np.minimum(kept + np.where(over, -step, step), 1), step / 2
-    return made
+    for _ in range(11):
+        work = terms[-1].copy()
+        for term in terms[-2::-1]:
+            work *= kept
+            work += term
+        kept, step = np.minimum(kept + np.where(work > capacity, -step, step), 1), step / 2
+    powers = np.ones_like(terms)
+    for place in range(1, len(powers)):
+        powers[place] = powers[place - 1] * kept
+    return old * powers[begun.position + 1], new * powers[fresh.position]

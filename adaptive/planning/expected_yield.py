@@ -11,6 +11,7 @@ from adaptive.fieldwork.calendar import day_number
 from adaptive.fieldwork.costs import spent
 from adaptive.models.call_sequence import call_sequence
 from adaptive.models.hazard import Hazard
+from adaptive.models.paradata import Paradata
 from adaptive.models.predictors import APPOINTMENT, CONTACT, INTERVIEW, REFUSAL, Stage
 from adaptive.planning.area_targets import with_area_targets
 from adaptive.rules.limits import Limits
@@ -184,11 +185,16 @@ def sample_of(models: FittedModels) -> FullSample:
     return replace(sample, size=(np.sum(sizes, axis=0) + outcomes - len(sizes)) / outcomes)
 
 
+def spent_and_left(paradata: Paradata) -> tuple[float, float | None]:
+    used, budget = spent(paradata.snapshot, paradata.settings, paradata.attempts), paradata.settings.budget
+    return used, None if budget is None else max(budget - used, 0.0)
+
+
 def situation_of(models: FittedModels, limits: Limits, window: np.ndarray) -> Situation:
     hazard, paradata = models.hazard, models.paradata
     snapshot, settings = paradata.snapshot, paradata.settings
     depth = np.minimum(limits.most_once_released.max(0, initial=0), min(limits.time.slots, _HORIZON))
-    used = spent(snapshot, settings, paradata.attempts)
+    used, budget = spent_and_left(paradata)
     situation = Situation(
         sample=sample_of(models),
         case=limits.case,
@@ -197,7 +203,7 @@ def situation_of(models: FittedModels, limits: Limits, window: np.ndarray) -> Si
         most=np.minimum(limits.most, depth),
         least=limits.duties.least,
         slots=limits.time.slots,
-        budget=None if settings.budget is None else max(settings.budget - used, 0.0),
+        budget=budget,
         spent=used,
         lot=snapshot.lots(settings.seed, "ties")[limits.case],
         drift=drift_risk(models),

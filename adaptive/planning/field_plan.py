@@ -121,12 +121,17 @@ def _as_if_approved(models: FittedModels, proposed: Proposed) -> FittedModels:
     return models.with_paradata(replace(paradata, snapshot=snapshot, call_history=call_history))
 
 
+def facts_for(models: FittedModels, limits: Limits) -> tuple[Situation, np.ndarray]:
+    """What a policy is told, and the windows in which that takes the attempts to be made."""
+    window = best_windows(models.hazard, limits) if limits.time.slots else np.full(limits.most.shape, -1)
+    window = usual_windows(models.paradata, limits.case, limits.duties.control, limits.time.windows, window)
+    return _told(models.paradata, limits, situation_of(models, limits, window)), window
+
+
 def _plan(models: FittedModels, policy: Policy) -> FieldPlan:
     paradata = models.paradata
     limits = Limits.of(paradata)
-    window = best_windows(models.hazard, limits) if limits.time.slots else np.full(limits.most.shape, -1)
-    window = usual_windows(paradata, limits.case, limits.duties.control, limits.time.windows, window)
-    situation = _told(paradata, limits, situation_of(models, limits, window))
+    situation, window = facts_for(models, limits)
     trial = np.full(len(limits.case), -1)
     if not situation.most.any():
         nothing = Plan(np.zeros_like(limits.most), np.zeros(len(trial)), stop=np.zeros(len(trial), bool))

@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from adaptive.estimation import FittedModels
 from adaptive.estimation.precision import average_error, expected_errors
+from adaptive.fieldwork import Snapshot
 from adaptive.indicators.balance import expected_r_indicator
 from adaptive.indicators.follow_through import advice_is_followed
 from adaptive.models.team import Pace
-from adaptive.planning.expected_yield import varied_totals
-from adaptive.planning.field_plan import FieldPlan
+from adaptive.planning.expected_yield import spent_and_left, varied_totals
+from adaptive.planning.field_plan import FieldPlan, facts_for
 from adaptive.planning.later_samples import carried_on_by_period
 from adaptive.results.advice import Forecast, Scenario
 from adaptive.results.exhibits import FollowThrough
 from adaptive.rules.commitments import barred
 from adaptive.rules.effort import reachable
+from adaptive.rules.limits import Limits
 from adaptive.settings import Settings
 from policies import Plan, Situation, carry_on
 from policies.error import LeastError
@@ -33,6 +35,28 @@ _TIPS = (0.9, 1.5)
 _APPROXIMATION = 0.03
 _LATE_ANSWERS = 0.3  # the relative error of those still on their way: the delay's tail is the last thing to be seen
 _A_RECORD, _FINISHED = 3, 0.9  # days of work, and the share of a list
+
+
+@dataclass(frozen=True)
+class _Ahead:
+    """What is still to come, but for the answers that are on their way."""
+
+    centre: np.ndarray  # interviews, attempts and cost
+    draws: np.ndarray  # of the interviews and the cost
+    maybe_nothing: bool = False  # so the ranges reach down to that
+
+    def totals(self, snapshot: Snapshot, spent: float, due: float) -> dict[str, float]:
+        """At the end of fieldwork, with their ranges, when `due` answers are expected without further work."""
+        centre = self.centre[[0, 2]] + [due, 0]
+        late = np.random.default_rng(0).lognormal(0, _LATE_ANSWERS, self.draws.shape[1])
+        lower, upper = np.quantile(self.draws + np.outer([due, 0], late), [0.05, 0.95], axis=1)
+        upper[0] = min(upper[0], (~snapshot.responded).sum())
+        ranges = [centre, np.minimum(lower, [due, 0] if self.maybe_nothing else centre), np.maximum(upper, centre)]
+        return {
+            name + end: float(so_far + each[place])
+            for place, (name, so_far) in enumerate({"interviews": snapshot.responded.sum(), "cost": spent}.items())
+            for end, each in zip(("", "_lower", "_upper"), ranges, strict=True)
+        }
 
 
 def headline_forecast(pace: Pace, followed: list[FollowThrough] | None) -> Scenario:
@@ -95,57 +119,65 @@ def following_the_plan(models: FittedModels, planned: FieldPlan, rng: np.random.
         # Only the last day's luck cannot be made up for.
         spending = np.maximum(spending + np.abs(luck[1]) / np.sqrt(max(situation.slots, 1)) * np.sign(luck[0]), 0)
     sample = replace(situation.sample, subsampling=cut.factor if cut else planned.paradata.snapshot.subsampling)
-    return _forecast(models, situation, sample, outlook, np.array([interviews, spending]))
+    ahead = _Ahead(np.array([expected, outlook.attempts.sum(), cost]), np.array([interviews, spending]))
+    return _forecast(models, situation, sample, outlook, ahead)
 
 
 def carrying_on(models: FittedModels, planned: FieldPlan, rng: np.random.Generator) -> tuple[Forecast, ExpectedYield]:
     """The forecast, and the usual protocol's outlook scaled to it. Today's proposals are taken as not approved."""
     before = planned.unapproved or planned
-    situation, limits, snapshot = before.situation, before.limits, models.snapshot
+    situation = before.situation
+    ahead = _carried_on(models, before.limits, situation.budget, rng)
+    outlook = _usual_outlook(situation, before.limits, ahead)
+    return _forecast(models, situation, situation.sample, outlook, ahead), outlook
+
+
+def carry_on_totals(models: FittedModels, rng: np.random.Generator) -> dict[str, float]:
+    """The interviews and the cost that `carrying_on` forecasts, with their ranges. They need no plan."""
+    limits, (spent, budget), due = Limits.of(models.paradata), spent_and_left(models.paradata), 0.0
+    ahead = _carried_on(models, limits, budget, rng)
+    if models.hazard.pending.any():
+        situation = facts_for(models, limits)[0]
+        due = _eventual(models, situation, _usual_outlook(situation, limits, ahead))[1]
+    return ahead.totals(models.snapshot, spent, due)
+
+
+def _carried_on(models: FittedModels, limits: Limits, budget: float | None, rng: np.random.Generator) -> _Ahead:
+    snapshot = models.snapshot
     available = (snapshot.subsampling > 0) & ~snapshot.stopped & ~barred(models.paradata) & ~snapshot.expired
     available[limits.case[limits.orders.stop | limits.orders.hold | limits.barriers.unreachable]] = False
     usable = reachable(models.paradata, np.arange(snapshot.size)) & available[:, None]
     usable[limits.case] &= limits.time.mail.possible
-    draws = carried_on_by_period(models.hazard, usable, limits.time.hours.days, situation.budget, _DRAWS, rng)
+    draws = carried_on_by_period(models.hazard, usable, limits.time.hours.days, budget, _DRAWS, rng)
     interviews, attempts, cost = draws * _unmodelled(models, rng)
-    cost = np.minimum(cost, np.inf if situation.budget is None or snapshot.periods else situation.budget)
+    cost = np.minimum(cost, np.inf if budget is None or snapshot.periods else budget)
     cases = max(int((available & ~snapshot.responded).sum()), 1)
-    protocol = situation.outlook(limits.enforce(carry_on(situation)) if situation.most.any() else before.plan)
-    tables = zip(vars(protocol).values(), np.median([interviews, attempts, cost], axis=1), strict=True)
-    outlook = ExpectedYield(*(table * (total / (table.sum() or 1)) for table, total in tables))
-    # The protocol may have no attempt left where the team will still make some.
-    unseen = np.median([interviews, cost], axis=1) - [outlook.interviews.sum(), outlook.cost.sum()]
-    with_luck = rng.binomial(cases, np.minimum(interviews / cases, 1))
-    made = _forecast(models, situation, situation.sample, outlook, np.array([with_luck, cost]))
-    return replace(
-        made, interviews=made.interviews + unseen[0], cost=made.cost + unseen[1], attempts=np.median(attempts)
-    ), outlook
+    draws = np.array([rng.binomial(cases, np.minimum(interviews / cases, 1)), cost])
+    # The protocol may have no attempt left where the team's record says that it will still make some.
+    return _Ahead(np.median([interviews, attempts, cost], axis=1), draws, maybe_nothing=not limits.most.any())
+
+
+def _usual_outlook(situation: Situation, limits: Limits, ahead: _Ahead) -> ExpectedYield:
+    plan = limits.enforce(carry_on(situation)) if situation.most.any() else Plan(situation.most, situation.lot)
+    tables = zip(vars(situation.outlook(plan)).values(), ahead.centre, strict=True)
+    return ExpectedYield(*(table * (total / (table.sum() or 1)) for table, total in tables))
+
+
+def _eventual(models: FittedModels, situation: Situation, outlook: ExpectedYield) -> tuple[np.ndarray, float]:
+    """Each case's chance of being a respondent at the end, and how many of those answers are on their way."""
+    eventual = np.minimum(situation.eventual(outlook.interviews.sum(1)), 1)
+    on_the_way = models.hazard.pending * (1 - eventual)
+    return eventual + on_the_way, float(on_the_way.sum())
 
 
 def _forecast(
-    models: FittedModels, situation: Situation, sample: FullSample, outlook: ExpectedYield, draws: np.ndarray
+    models: FittedModels, situation: Situation, sample: FullSample, outlook: ExpectedYield, ahead: _Ahead
 ) -> Forecast:
-    """`draws` holds the interviews and the cost still to come."""
-    snapshot, eventual = models.snapshot, np.minimum(situation.eventual(outlook.interviews.sum(1)), 1)
-    on_the_way = models.hazard.pending * (1 - eventual)
-    eventual, due = eventual + on_the_way, on_the_way.sum()
-    centre = np.array([[outlook.interviews.sum() + due], [outlook.cost.sum()]])
-    draws = draws + np.outer([due, 0], np.random.default_rng(0).lognormal(0, _LATE_ANSWERS, draws.shape[1]))
-    lower, upper = np.quantile(draws, [0.05, 0.95], axis=1)[..., None]
-    upper[0] = np.minimum(upper[0], (~snapshot.responded).sum())
-    ranges = np.hstack([centre, np.minimum(lower, centre), np.maximum(upper, centre)])
-    (interviews, fewest, most), (cost, least, dearest) = ranges + np.array(
-        [[snapshot.responded.sum()], [situation.spent]]
-    )
+    snapshot, (eventual, due) = models.snapshot, _eventual(models, situation, outlook)
     errors, stands_for = expected_errors(models, sample, eventual), eventual * sample.factor
     return Forecast(
-        interviews=interviews,
-        interviews_lower=fewest,
-        interviews_upper=most,
-        cost=cost,
-        cost_lower=least,
-        cost_upper=dearest,
-        attempts=outlook.attempts.sum(),
+        **ahead.totals(snapshot, situation.spent, due),
+        attempts=ahead.centre[1],
         response_rate=eventual.sum() / max(models.eligibility.chance.sum(), 1),
         weighted_response_rate=min(float(sample.weight @ stands_for), 1.0),
         r_indicator=expected_r_indicator(snapshot, eventual, sample.factor),
