@@ -1,7 +1,9 @@
 """Stored calls and responses, put in order, dated and joined to the sample."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, datetime
+from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -11,7 +13,8 @@ import pyarrow.compute as pc
 
 from adaptive.dispositions import Disposition
 from adaptive.intake import notices, stored
-from adaptive.intake.batch import combined, has_repeats, user_column
+from adaptive.intake.batch import user_column
+from adaptive.intake.keys import combined, has_repeats, sorted_by
 from adaptive.intake.results import (
     answer_text,
     answer_values,
@@ -34,7 +37,7 @@ _EPOCH, _SPAN = np.datetime64("1899-01-01", "s"), 2**34 - 1  # every accepted ti
 # finished form whose answers show the case to be ineligible is ineligible.
 _ORDER = ("UNKNOWN UNKNOWN_ELIGIBILITY NONCONTACT BAD_ADDRESS CONTACT APPOINTMENT UNABLE REFUSAL PARTIAL OPT_OUT "
           "INTERVIEW INELIGIBLE UNTOUCHED")  # fmt: skip
-_RANK = np.argsort([Disposition[name] for name in _ORDER.split()])
+_RANK = np.argsort([Disposition[name] for name in _ORDER.split()]).astype(np.int8)
 
 Arrays = dict[str, np.ndarray]
 
@@ -68,9 +71,8 @@ def assemble(
     size, cases = len(sample.ids), _locate(sample, calls, responses)
     made = _calls(calls, cases.of_calls, settings)
     counts = _are_responses(responses, cases.of_responses, made, settings)
-    empty = np.setdiff1d(
-        cases.of_responses[~counts & ~(stored.times(responses, "time") >= morning)], cases.of_responses[counts]
-    )
+    empty = cases.of_responses[~counts & ~(stored.times(responses, "time") >= morning)]
+    empty = empty[~np.isin(empty, cases.of_responses[counts])]
     responses = responses if counts.all() else responses.filter(counts)
     given, answers, repeated = _responses(responses, cases.of_responses[counts], made, settings, morning)
 
@@ -82,11 +84,15 @@ def assemble(
         ),
         "day": np.r_[made["day"][held["calls"]], given["day"][held["responses"]]],
     }
-    # Both are sorted by case, so the held rows come last.
-    made = {name: values[: (~held["calls"]).sum()] for name, values in made.items()}
-    given = {name: values[: (~held["responses"]).sum()] for name, values in given.items()}
+    made, given = (_in_sample(rows, size) for rows in (made, given))
 
     row, filled = made["row"], made["filled"]
+
+    def of_real_calls(read: Callable[[pa.Table, str], np.ndarray], name: str, blank: Any) -> np.ndarray:
+        return (
+            np.where(filled, blank, read(calls, name)[row]) if name in calls.column_names else np.full(len(row), blank)
+        )
+
     call_table = {
         "case": made["case"],
         "day": made["day"],
@@ -94,8 +100,8 @@ def assemble(
         "result": made["result"],
         "mode": made["mode"],
         "interviewer": stored.categorical(stored.text(calls, "interviewer"))[row],
-        "cost": np.where(filled, np.nan, stored.floats(calls, "cost")[row]),
-        "appointment": np.where(filled, NO_TIME, stored.times(calls, "appointment")[row]),
+        "cost": of_real_calls(stored.floats, "cost", np.nan),
+        "appointment": of_real_calls(stored.times, "appointment", NO_TIME),
         "contact_point": stored.categorical(stored.text(calls, "contact_point"), exact=True)[row],
         **{name: calls[name].to_numpy()[row] * ~filled for name in carried},
     }
@@ -139,6 +145,12 @@ def assemble(
     )
 
 
+def _in_sample(rows: Arrays, size: int) -> Arrays:
+    """The rows are sorted by case, so those that are held come last."""
+    count = np.count_nonzero(rows["case"] < size)
+    return {name: values[:count] for name, values in rows.items()}
+
+
 def _locate(sample: Sample, calls: pa.Table, responses: pa.Table) -> _Cases:
     ids = pa.chunked_array([*calls["case_id"].chunks, *responses["case_id"].chunks], pa.string())
     case, unknown = sample.positions(ids), pa.array([], pa.string())
@@ -165,25 +177,27 @@ def _midnight(times: np.ndarray) -> np.ndarray:
 
 def _calls(rows: pa.Table, case: np.ndarray, settings: Settings) -> Arrays:
     """The calls in order, each with its `row` in the store."""
-    result = result_book(settings).classes(stored.as_table("calls", rows), stored.text(rows, "result"))
-    result = for_the_household(result, rows, settings)
+    table = stored.as_table("calls", rows)
+    result = for_the_household(result_book(settings).classes(table, stored.text(rows, "result")), rows, settings)
     time, number = stored.times(rows, "time"), stored.floats(rows, "number")
     place = time
     if (undated := np.isnat(time)).any():
         hint = rows["first_taken"].to_numpy().view("M8[s]") if settings.calls.count else stored.times(rows, "place")
         place = np.where(undated, hint, time)
-    seconds = np.where(np.isnat(place), _SPAN, (place - _EPOCH).view(np.int64))
-    moment = case.astype(np.int64) << 38 | seconds << 4 | _RANK[result]
+    moment = (place - _EPOCH).view(np.int64)
+    moment[np.isnat(place)] = _SPAN
+    moment <<= 4
+    moment |= case.astype(np.int64) << 38 | _RANK.take(result)
     if settings.calls.count:
         number = np.nan_to_num(number)
+    order = sorted_by(moment, rows["row_digest"].to_numpy())
     if np.isfinite(number).any():
         # Numbers give the order only where all of a case's calls have one.
-        usable = np.where(np.isin(case, case[np.isnan(number)]), 0, number)
-        order = np.lexsort((rows["row_digest"].to_numpy(), moment, usable, case))
-    else:
-        order = np.lexsort((rows["row_digest"].to_numpy(), moment)) if has_repeats(moment) else np.argsort(moment)
+        usable, by_time = np.where(np.isin(case, case[np.isnan(number)]), 0, number)[order], case[order]
+        astray = np.isin(by_time, by_time[1:][(np.diff(usable) < 0) & (np.diff(by_time) == 0)])
+        order[astray] = order[astray][np.lexsort((usable[astray], by_time[astray]))]
     made = {"row": order, "case": case[order], "time": time[order], "result": result[order], "number": number[order]}
-    made["mode"] = mode_positions(stored.as_table("calls", rows), stored.text(rows, "mode"), settings)[order]
+    made["mode"] = mode_positions(table, stored.text(rows, "mode"), settings)[order]
     made["filled"], made["undated"] = np.zeros((2, len(order)), bool)
 
     made["day"] = _midnight(made["time"])
@@ -253,11 +267,11 @@ def _responses(
     def holding(name: str) -> np.ndarray:
         present = stored.given(rows, name)
         if add_only.any():
-            present = present & (~np.isin(case, case[add_only & present]) | ~stored.text(rows, name).blank)
+            present = present & (~np.isin(case, case[add_only & present]) | stored.filled(rows, name))
         return latest(present)
 
     given = {"case": case[order[ends]], "status": np.where(yields, np.int8(-1), status)[holding("result")]}
-    given["row"] = latest(~stored.text(rows, "mode").blank)
+    given["row"] = latest(stored.filled(rows, "mode"))
     day = given["day"] = _midnight(np.where(yields, NO_TIME, time)[latest(~np.isnat(time))])
     interviews = np.flatnonzero(made["result"] == Disposition.INTERVIEW)
     given["undated"] = np.isnat(day) & np.isin(given["case"], made["case"][interviews][made["undated"][interviews]])
@@ -268,10 +282,10 @@ def _responses(
         day[lost], given["undated"][lost] = last_resort(rows, order[ends][lost], settings)
     # An invitation is dated when it was sent, so the form that screened its case out always comes later.
     led = np.array([mode.interviewer_led for mode in settings.modes.values()])
-    screened = made["case"][(made["result"] == Disposition.INELIGIBLE) & ~led[made["mode"]]]
-    given["status"][
-        (given["status"] < 0) & np.isin(given["case"], np.setdiff1d(screened, made["case"][interviews]))
-    ] = Disposition.INELIGIBLE
+    ineligible = np.flatnonzero(made["result"] == Disposition.INELIGIBLE)
+    screened = made["case"][ineligible[~led[made["mode"][ineligible]]]]
+    screened = screened[~np.isin(screened, made["case"][interviews])]
+    given["status"][(given["status"] < 0) & np.isin(given["case"], screened)] = Disposition.INELIGIBLE
     answers = {}
     for name, outcome in settings.outcomes.items():
         at = holding(user_column(name))

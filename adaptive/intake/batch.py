@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
+from adaptive.intake.keys import Values, among, combined, summed_by
 from adaptive.intake.table import TextColumn
-
-Values = TextColumn | np.ndarray  # text, or floats or times with NaN and NaT for blank
 
 
 def user_column(name: str) -> str:
@@ -69,45 +66,3 @@ class Batch:
         """The rows of the cases whose ids have these hashes, and of their persons."""
         ids = [self.columns[name] for name in ("case_id", "household") if name in self.columns]
         return np.any([among(combined([column]), hashes) for column in ids], axis=0)
-
-
-def combined(parts: Iterable[Values]) -> np.ndarray:
-    """One 64-bit hash a row. Each part is stirred in with the SplitMix64 finaliser."""
-    state = np.zeros(1, np.uint64)
-    for part in parts:
-        if isinstance(part, TextColumn):
-            part = part.hashes
-        elif part.dtype.kind == "f":
-            part = np.where(np.isnan(part), np.nan, part)  # NaN has many bit patterns
-        state = state + part.view(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
-        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
-            state ^= state >> np.uint64(shift)
-            state *= np.uint64(factor)
-    return state
-
-
-def has_repeats(values: np.ndarray) -> bool:
-    ordered = np.sort(values)
-    return bool((ordered[1:] == ordered[:-1]).any())
-
-
-def among(values: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    return np.isin(values, wanted) if len(wanted) < 10 else pd.Index(values, copy=False).isin(wanted)
-
-
-def summed_by(keys: np.ndarray, hashes: np.ndarray) -> np.ndarray:
-    """For each row, the sum of the hashes of the rows with its key."""
-    if not has_repeats(keys):
-        return hashes
-    _, group = np.unique(keys, return_inverse=True)
-    sums = np.zeros(len(keys), np.uint64)
-    np.add.at(sums, group, hashes)
-    return sums[group]
-
-
-def largest_by(keys: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """For each row, the largest value among the rows with its key."""
-    group, distinct = pd.factorize(keys)
-    largest = np.full(len(distinct), np.iinfo(np.int64).min)
-    np.maximum.at(largest, group, values)
-    return largest[group]

@@ -11,7 +11,8 @@ import pyarrow.compute as pc
 
 from adaptive.dispositions import Disposition
 from adaptive.intake import limits
-from adaptive.intake.batch import Batch, Values, among, combined, has_repeats, user_column
+from adaptive.intake.batch import Batch, user_column
+from adaptive.intake.keys import Values, among, combined, duplicated, has_repeats, shared
 from adaptive.intake.layouts import arrange, frame_text_columns, section
 from adaptive.intake.numbers import has_leading_zeros, looks_numeric, not_numbers, parse_numbers, plain_numbers
 from adaptive.intake.persons import person_columns, person_ids, stage_column, telling_rows
@@ -119,13 +120,13 @@ def _keys(columns: dict[str, Values], kind: str, settings: Settings) -> np.ndarr
 
 def _without_repeats(batch: Batch, table: TextTable, settings: Settings, kind: str, *, pushed: bool) -> Batch:
     """Copies of a row count once. Rows that share a key but differ are all kept, unless the key is the user's own."""
-    keys = pd.Index(batch.keys)
+    keys = batch.keys
     if kind == "frame" and settings.frame.file != settings.calls.file:
-        _refuse_repeats(table, keys.duplicated(keep=False), settings.frame.id, "Each case has one row in the frame")
-    copies = pd.Index(batch.row_digests).duplicated()
+        _refuse_repeats(table, shared(keys), settings.frame.id, "Each case has one row in the frame")
+    copies = duplicated(batch.row_digests)
     if kind == "persons" and settings.persons:
         rule = "Each person has one row" if settings.has_roster else "Without [persons] person, a household has one row"
-        _refuse_repeats(table, keys.isin(keys[~copies & keys.duplicated()]), settings.persons.id, rule)
+        _refuse_repeats(table, among(keys, keys[~copies & duplicated(keys)]), settings.persons.id, rule)
     unique = np.full(len(batch), kind == "frame")
     if kind == "calls":
         given, number, time = (batch.columns.get(name) for name in ("call_key", "number", "time"))
@@ -138,7 +139,7 @@ def _without_repeats(batch: Batch, table: TextTable, settings: Settings, kind: s
     if pushed and kind == "calls":  # a push is in order of time, so its last word on a call holds, and any opt-out
         call = pd.Index(combined([batch.keys, batch.columns["case_id"]]))
         return batch.take(~np.where(unique & ~_opt_outs(batch, settings), call.duplicated(keep="last"), copies))
-    clashing = keys.isin(keys[unique & ~copies & keys.duplicated()])
+    clashing = among(keys, keys[unique & ~copies & duplicated(keys)])
     name = settings.frame.id if kind == "frame" else settings.calls.key or ""
     _refuse_repeats(table, clashing, name, "Rows that share it must agree")
     return batch.take(~copies)
@@ -177,7 +178,7 @@ def _frame_columns(table: TextTable, settings: Settings, problems: Problems) -> 
         with problems.collect():
             column = table.column(name)
             named = not looks_numeric(column) and mask(pc.equal(column.levels, "NA"))  # such as North America
-            if (blank := (is_no_value(column.levels) & ~np.array(named))[column.codes]).any():
+            if (blank := column.among(is_no_value(column.levels) & ~np.array(named))).any():
                 raise table.error(blank, f"{name!r} is blank. Standard errors need it for every case: fill it in.")
     return columns
 
@@ -322,7 +323,8 @@ def _places(ids: TextColumn, time: np.ndarray) -> np.ndarray:
         rows = np.flatnonzero(np.isin(ids.codes, ids.codes[undated]))
         by_case, second = pd.Series(time[rows]).groupby(ids.codes[rows]), np.timedelta64(1, "s")
         places[rows] = (by_case.bfill() - second).fillna(by_case.ffill() + second).to_numpy()
-    return np.where(undated, places, NO_TIME)
+        places[~undated] = NO_TIME
+    return places
 
 
 def _response_columns(table: TextTable, settings: Settings, problems: Problems) -> dict[str, Values]:

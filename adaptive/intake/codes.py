@@ -52,9 +52,9 @@ def doubtful_numbers(values: np.ndarray, valid: Iterable[str] = (), *, categorie
 
     `categories` are numbered without gaps, so among them any such number after a gap stands apart.
     """
-    if not could_be_codes(values).any():
-        return []
     distinct, counts = np.unique(values[np.isfinite(values)], return_counts=True)
+    if not could_be_codes(distinct).any():
+        return []
     usual = could_be_codes(distinct) & ~np.isin(distinct, [float(each) for each in valid if _is_number(each)])
     high, low = usual & (distinct > 0), usual & (distinct < 0)
     if categories:

@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from adaptive.intake import stored
-from adaptive.intake.batch import among, combined, largest_by
+from adaptive.intake.keys import among, combined, largest_by
 from adaptive.intake.times import has_clock
 from adaptive.spelling import fold
 
@@ -22,7 +22,7 @@ _KEYED_BY = ("call_key", "number", "mode")
 def identities(rows: pa.Table) -> pd.DataFrame:
     """What tells stored rows apart, with text as hashes. Rows pair only within a `side`."""
     time, interviewer = stored.times(rows, "time"), stored.text(rows, "interviewer")
-    day, keyed = time.astype("M8[D]").astype("M8[s]"), ~stored.text(rows, "call_key").blank
+    day, keyed = time.astype("M8[D]").astype("M8[s]"), stored.filled(rows, "call_key")
     columns = {
         "side": np.zeros(rows.num_rows, np.int64),
         "key": rows["key"].to_numpy(),

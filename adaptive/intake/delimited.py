@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +18,7 @@ from adaptive.intake.table import TextTable, positions_of, trimmed
 SEPARATORS = ",;\t|"
 _HEAD = re.compile(rb'(?:(?:"[^"]*"|[^\n])*+\n?){1,%d}' % HEAD_ROWS)
 _HEAD_BYTES = 2_000_000
+_BLOCK_BYTES = 1 << 20
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252")
 _END = '\uffff"'  # read after the last line: it is a row of its own, unless it closes a quote that was left open
 _NOTE = re.compile(r'[ "]*(# |(grand )?totals?\b|\(?[\d,]+ (rows|records)\b|[-=_*]{3})', re.IGNORECASE)
@@ -25,8 +27,9 @@ _NOTE = re.compile(r'[ "]*(# |(grand )?totals?\b|\(?[\d,]+ (rows|records)\b|[-=_
 def read_delimited(data: bytes, source: str, names: Sequence[str] | None, encoding: str | None) -> TextTable:
     data = as_utf8(data, source, encoding)
     if b"\r" in data:
-        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    limits.require_within(data.count(b"\n"), limits.ROWS, "lines", source)
+        paired = _count(data, b"\r") == _count(data, b"\r\n")
+        data = data.replace(b"\r", b"") if paired else data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    limits.require_within(_count(data, b"\n"), limits.ROWS, "lines", source)
     head = _HEAD.match(data, 0, _HEAD_BYTES)[0].decode(errors="ignore").encode()  # type: ignore[index]
     # The separator is the one under which the header fits best. Sniffers go by the rows, and titles mislead them.
     heads = {s: _head(head, s, source) for s in SEPARATORS if s == "," or ord(s) in head}
@@ -38,8 +41,8 @@ def read_delimited(data: bytes, source: str, names: Sequence[str] | None, encodi
         raise InputError(f"{source} is empty. It needs a header line even when there are no rows; export it again.")
     skip = sum(1 + "".join(row).count("\n") for row in heads[separator][: header.rows])
     wanted = positions_of(names, header.names)
-    body = data[sum(map(len, head.splitlines(keepends=True)[:skip])) :]
-    cells, lines = _body(body, separator, len(header.names), wanted, skip, source)
+    start = sum(map(len, head.splitlines(keepends=True)[:skip]))
+    cells, lines = _body(data, start, separator, len(header.names), wanted, skip, source)
     columns = {header.names[i]: trimmed(cells[str(i)]) for i in wanted}
     table = TextTable(source, header.names, columns, lines, variable_labels=header.variable_labels)
     return replace(table, separator=separator, ends_cleanly=data.endswith(b"\n"))
@@ -68,6 +71,16 @@ def _not_text(source: str, encoding: str | None, why: object) -> InputError:
     )
 
 
+def _count(text: bytes, mark: bytes, start: int = 0) -> int:
+    """As `bytes.count`, which takes several times as long and lets no other thread run."""
+    found = 0
+    for at in range(start, len(text) - len(mark) + 1, _BLOCK_BYTES):
+        size = min(_BLOCK_BYTES, len(text) - len(mark) + 1 - at)
+        matches = (np.frombuffer(text, np.uint8, size, at + place) == byte for place, byte in enumerate(mark))
+        found += int(np.count_nonzero(reduce(np.logical_and, matches)))
+    return found
+
+
 def _head(text: bytes, separator: str, source: str) -> list[list[str]]:
     widths = {row.number: row.actual_columns for row in _parse(text, separator, 1, [0])[1][:-1]}
     limits.require_within(width := max(widths.values(), default=1), limits.COLUMNS, "columns", source)
@@ -77,13 +90,14 @@ def _head(text: bytes, separator: str, source: str) -> list[list[str]]:
 
 
 def _body(
-    text: bytes, separator: str, width: int, wanted: list[int], skip: int, source: str
+    text: bytes, start: int, separator: str, width: int, wanted: list[int], skip: int, source: str
 ) -> tuple[pa.Table, np.ndarray]:
-    """The rows, without the notes between them, and the line on which each starts."""
-    table, (*uneven, end) = _parse(text, separator, width, wanted or [0])
-    lines, notes = np.arange(end.number) + skip + 1, []
-    broken = b'"' in text and end.number <= text.count(b"\n") + (text[-1:] != b"\n")  # values hold line breaks
-    table = _evened(_parse(text, separator, width, range(width))[0] if broken else table, uneven, separator)
+    """The rows from byte `start` on, without the notes between them, and the line on which each starts."""
+    table, (*uneven, end) = _parse(text, separator, width, wanted or [0], start)
+    lines, notes = np.arange(skip + 1, skip + 1 + end.number, dtype=np.int32), []
+    # Whether values hold line breaks.
+    broken = text.find(b'"', start) >= 0 and end.number <= _count(text, b"\n", start) + (text[-1:] != b"\n")
+    table = _evened(_parse(text, separator, width, range(width), start)[0] if broken else table, uneven, separator)
     if broken:
         lines[1:] += np.cumsum(sum(pc.count_substring(column, "\n").to_numpy() for column in table.columns))
 
@@ -100,32 +114,44 @@ def _body(
             raise fault(row, f"{row.actual_columns} values under {width} headings; one with {separator!r} needs quotes")
         elif surplus < 0 and row.number == len(table) and row.text.strip() and not text.endswith(b"\n"):
             raise fault(row, "the file is cut short in the middle of a row")
+    if not notes:
+        return table, lines[: len(table)]
     records = np.delete(np.arange(len(table)), notes)
-    return table.take(records) if notes else table, lines[records]
+    return table.take(records), lines[records]
 
 
-def _parse(text: bytes, separator: str, width: int, keep: Sequence[int]) -> tuple[pa.Table, list[arrow_csv.InvalidRow]]:
+def _parse(
+    text: bytes, separator: str, width: int, keep: Sequence[int], start: int = 0
+) -> tuple[pa.Table, list[arrow_csv.InvalidRow]]:
     """The rows that have `width` values, and the others. The last of the others holds the mark of the end."""
-    uneven: list[arrow_csv.InvalidRow] = []
-    quoted = b'"' in text
-    if quoted and f'{separator} "'.encode() in text:  # Arrow takes a quotation mark after a space for text
-        text = re.sub(rf'(?m)(?:^|(?<=[{separator}])) *("[^"]*(?:""[^"]*)*")'.encode(), rb"\1", text)
-    text += ("\n" * (text[-1:] not in b"\n") + _END + separator * width).encode()
+    rows, quoted = memoryview(text)[start:], text.find(b'"', start) >= 0
+    if quoted and _count(text, f'{separator} "'.encode(), start):  # Arrow takes a quotation mark after a space for text
+        rows = memoryview(
+            re.sub(rf'(?m)(?:^|(?<=[{separator}])) *("[^"]*(?:""[^"]*)*")'.encode(), rb"\1", text[start:])
+        )
+    text = b"".join([rows, ("\n" * (rows[-1:] not in (b"", b"\n")) + _END + separator * width).encode()])
     names = [str(i) for i in keep]
-    table = arrow_csv.read_csv(
-        pa.py_buffer(text),
-        arrow_csv.ReadOptions(
-            column_names=[str(i) for i in range(width)], use_threads=False, block_size=len(text) if quoted else 1 << 24
-        ),
-        arrow_csv.ParseOptions(
-            delimiter=separator,
-            newlines_in_values=quoted,
-            ignore_empty_lines=False,
-            invalid_row_handler=lambda row: uneven.append(row) or "skip",  # type: ignore[func-returns-value]
-        ),
-        arrow_csv.ConvertOptions(include_columns=names, column_types=dict.fromkeys(names, pa.string())),
-    )
-    return table, uneven
+
+    def read(block_size: int) -> tuple[pa.Table, list[arrow_csv.InvalidRow]]:
+        uneven: list[arrow_csv.InvalidRow] = []
+        table = arrow_csv.read_csv(
+            pa.py_buffer(text),
+            # With threads, Arrow does not number the uneven rows.
+            arrow_csv.ReadOptions(column_names=list(map(str, range(width))), use_threads=False, block_size=block_size),
+            arrow_csv.ParseOptions(
+                delimiter=separator,
+                newlines_in_values=quoted,
+                ignore_empty_lines=False,
+                invalid_row_handler=lambda row: uneven.append(row) or "skip",  # type: ignore[func-returns-value]
+            ),
+            arrow_csv.ConvertOptions(include_columns=names, column_types=dict.fromkeys(names, pa.string())),
+        )
+        return table, uneven
+
+    try:
+        return read(_BLOCK_BYTES)
+    except pa.ArrowInvalid:  # a row is longer than a block, as after a quotation mark that never closes
+        return read(len(text))
 
 
 def _evened(table: pa.Table, uneven: list[arrow_csv.InvalidRow], separator: str) -> pa.Table:

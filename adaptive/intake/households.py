@@ -80,7 +80,7 @@ def assemble_households(
 def _marked(calls: pa.Table, persons: Records | None, settings: Settings, plain: Settings) -> pa.Table:
     """The calls under their households' ids. `screened` marks those that show that the screener has been done."""
     staged = bool(settings.screener and settings.screener.calls)
-    main = staged & ~for_the_screener(calls, settings) & ~stored.text(calls, "stage").blank
+    main = staged & ~for_the_screener(calls, settings) & stored.filled(calls, "stage")
     classes = classes_of("calls", calls, plain)
     screened = show_a_screener(calls, settings) | main | (classes == Disposition.INTERVIEW)
     screened |= (classes == Disposition.PARTIAL) & (not staged)
@@ -140,7 +140,7 @@ def _of_persons(
 
     def addressed(kind: str, rows: pa.Table) -> tuple[pa.Table, np.ndarray]:
         """An interview that names nobody is that of the household's one chosen person. Also gives those left over."""
-        unnamed, person = stored.text(rows, "person").blank, only[sample.positions(rows["case_id"])]
+        unnamed, person = ~stored.filled(rows, "person"), only[sample.positions(rows["case_id"])]
         begun = unnamed & np.isin(classes_of(kind, rows, plain), _BEGUN)
         ids = pc.coalesce(persons.ids.take(pa.array(person, mask=(person < 0) | ~begun)), rows["case_id"])
         return _with_ids(rows, ids).filter(~unnamed | (begun & (person >= 0))), begun & (person < 0)
@@ -165,8 +165,8 @@ def _of_persons(
             f"name no person, and {source(settings)} does not give just one. They are held. Fill in the column that "
             "[responses] person names."
         )
-    whole = stored.text(responses, "person").blank & ~np.isin(classes_of("responses", responses, plain), _BEGUN)
-    return records, responses.filter(whole & ~stored.text(responses, "result").blank), notices
+    whole = ~stored.filled(responses, "person") & ~np.isin(classes_of("responses", responses, plain), _BEGUN)
+    return records, responses.filter(whole & stored.filled(responses, "result")), notices
 
 
 def _with_covariates(records: Records, roster: Roster, settings: Settings) -> Records:

@@ -105,10 +105,12 @@ def outside_periods(
 def untimed_appointments(
     sample: Sample, made: dict[str, np.ndarray], agreed: np.ndarray, settings: Settings, morning: np.datetime64
 ) -> Iterator[str]:
+    if not settings.calls.appointment:
+        return
     past = np.flatnonzero(made["day"] < morning)
     last = past[np.diff(made["case"][past], append=-1) != 0]
     untimed = last[(made["result"][last] == Disposition.APPOINTMENT) & np.isnat(agreed[last])]
-    if settings.calls.appointment and len(untimed):
+    if len(untimed):
         yield f"The time of the appointment is missing or cannot be read for {_cases(sample, made['case'][untimed])}."
 
 
@@ -127,7 +129,7 @@ def about_responses(
     interviews = np.bincount(
         made["case"][(made["result"] == Disposition.INTERVIEW) & (made["day"] < morning)], minlength=size
     )
-    twice = np.union1d(np.flatnonzero(interviews > 1), np.intersect1d(repeated, given["case"][past]))
+    twice = np.append(np.flatnonzero(interviews > 1), repeated[np.isin(repeated, given["case"][past])])
     if len(twice):
         yield (
             f"There is more than one interview or response for {_cases(sample, twice)}. "
@@ -139,7 +141,7 @@ def about_responses(
     finished = (status < 0) | (status == Disposition.INTERVIEW)
     # An answer on the web or by post follows an invitation, and rarely has a call row of its own.
     led = np.array([mode.interviewer_led for mode in settings.modes.values()])
-    invited = np.bincount(made["case"][~led[made["mode"]] & (made["day"] < morning)], minlength=size) > 0
+    invited = np.bincount(made["case"][~led.take(made["mode"]) & (made["day"] < morning)], minlength=size) > 0
     uncalled = case[finished & (interviews[case] == 0) & ~invited[case]]
     if len(uncalled) and called and led.any() and settings.dispositions.get("interview"):
         yield (

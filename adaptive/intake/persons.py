@@ -4,7 +4,8 @@ import numpy as np
 import pyarrow.compute as pc
 
 from adaptive.intake import limits
-from adaptive.intake.batch import Values, user_column
+from adaptive.intake.batch import user_column
+from adaptive.intake.keys import Values
 from adaptive.intake.numbers import looks_numeric, parse_numbers, plain_numbers
 from adaptive.intake.problems import Problems
 from adaptive.intake.results import UNLISTED, any_of, yes_and_no

@@ -216,19 +216,20 @@ def _only_records(table: TextTable) -> TextTable:
     if not table.columns or not len(table):
         return table
     columns = {name: _unguarded(column) if table.separator else column for name, column in table.columns.items()}
-    filled = np.sum([~column.blank for column in (*columns.values(), *table.missing_codes.values())], axis=0)
-    keep = filled > 0
+    every, keep = [*columns.values(), *table.missing_codes.values()], np.zeros(len(table), bool)
+    for column in every:
+        keep |= ~column.blank
     name, first = next(iter(columns.items()))
     odd = mask(pc.match_substring_regex(first.levels, r"^(# |[-=_*`]{3})|" + IMPORT_ID))
     odd = odd | mask(pc.equal(first.levels, name))
-    for row in np.flatnonzero(odd[first.codes]).tolist():
+    for row in np.flatnonzero(first.among(odd)).tolist():
         if re.match(IMPORT_ID, first[row]):  # Qualtrics' third header line; the second holds the questions
             keep[max(row - 1, 0) : row + 1] = False
         elif first[row].startswith(("# ", "```")) and first[row] != name:
-            keep[row] = filled[row] > 1
+            keep[row] = sum(bool(column[row]) for column in every) > 1
         else:
             keep[row] &= not all(column[row] == n or not column[row].strip("-=_*") for n, column in columns.items())
-    if keep.any() and _TOTAL.fullmatch(first[last := np.flatnonzero(keep)[-1]]):
+    if keep.any() and _TOTAL.fullmatch(first[last := len(keep) - 1 - int(keep[::-1].argmax())]):
         keep[last] = False
     return replace(table, columns=columns).take(keep)
 

@@ -90,9 +90,9 @@ class ResultBook:
             column = table.spelled_as(name, lambda code, name=name: self.find(name, code) != UNLISTED)  # type: ignore[misc]
             written = column.levels.to_pylist()
             empty = [not code or (code.lower() in NO_VALUE and self.find(name, code) == UNLISTED) for code in written]
-            codes = np.where(np.array(empty, bool)[column.codes], codes, column.codes + len(levels))
+            codes = np.where(column.among(np.array(empty, bool)), codes, column.codes + len(levels))
             levels += [f"{name.replace('=', '')}={code}" for code in written]
-        return TextColumn.of_levels(codes, levels).take(np.arange(len(table)))
+        return TextColumn.of_levels(codes, levels).take(slice(None))
 
     def meanings(self, results: TextColumn) -> np.ndarray:
         """The Disposition of each level of a column that `deciding` made."""
@@ -220,7 +220,7 @@ def _binary_book(outcome: Outcome) -> CodeBook:
 
 def has_answers(rows: pa.Table, settings: Settings) -> np.ndarray:
     """Whether each row of responses holds any answer. In a study with no outcomes, the row itself is one."""
-    filled = [~stored.text(rows, name).blank for name in stored.answer_columns(rows)]
+    filled = [stored.filled(rows, name) for name in stored.answer_columns(rows)]
     return np.any([np.full(rows.num_rows, not settings.outcomes), *filled], axis=0)
 
 
@@ -246,7 +246,7 @@ def for_the_household(classes: np.ndarray, rows: pa.Table, settings: Settings) -
     begun, classes = np.isin(classes, [Disposition.INTERVIEW, Disposition.PARTIAL]), classes.copy()
     if settings.has_roster:
         ends = [Disposition.OPT_OUT, *(Disposition[name.upper()] for name in settings.closes)]
-        classes[np.isin(classes, ends) & ~stored.text(rows, "person").blank] = Disposition.CONTACT
+        classes[np.isin(classes, ends) & stored.filled(rows, "person")] = Disposition.CONTACT
         classes[begun] = Disposition.PARTIAL
     classes[begun & for_the_screener(rows, settings)] = Disposition.CONTACT
     return classes

@@ -12,8 +12,9 @@ import pyarrow.compute as pc
 
 from adaptive.intake import stored
 from adaptive.intake.assembly import last_resort
-from adaptive.intake.batch import largest_by, user_column
+from adaptive.intake.batch import user_column
 from adaptive.intake.checking import require_few_levels
+from adaptive.intake.keys import largest_by
 from adaptive.intake.notices import examples
 from adaptive.intake.numbers import as_floats, looks_numeric
 from adaptive.intake.sample import Sample
@@ -44,7 +45,7 @@ class Roster:
         strays = list(_without_a_household(rows.filter(household < 0), sample, settings))
         rows, household = rows.filter(household >= 0), household[household >= 0]
 
-        named = ~stored.text(rows, "person").blank
+        named = stored.filled(rows, "person")
         chosen = (named | (not settings.has_roster)) & (stored.floats(rows, "selected") != 0)
         stated, least = np.full(size, np.nan), np.bincount(household, named & chosen, size)
         np.fmax.at(stated, household, stored.floats(rows, "count"))

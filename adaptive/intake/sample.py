@@ -40,7 +40,7 @@ class Sample:
 
     def positions(self, ids: pa.Array | pa.ChunkedArray) -> np.ndarray:
         """Where each id stands in the sample; -1 if nowhere."""
-        return pc.index_in(ids, self.ids).fill_null(-1).to_numpy()
+        return pc.index_in(ids, self.ids if len(ids) else self.ids[:0]).fill_null(-1).to_numpy()
 
     def respelled(self, ids: pa.Array | pa.ChunkedArray) -> np.ndarray:
         """As `positions`; but an id that is not in the sample finds the one case that it differs from only loosely."""

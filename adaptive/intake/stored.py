@@ -7,7 +7,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from adaptive.intake.batch import combined, user_column
+from adaptive.intake.batch import user_column
+from adaptive.intake.keys import combined
 from adaptive.intake.table import TextColumn, TextTable
 from adaptive.intake.times import NO_TIME, in_zone
 from adaptive.spelling import fold
@@ -33,6 +34,13 @@ def times(rows: pa.Table, name: str) -> np.ndarray:
 def given(rows: pa.Table, name: str) -> np.ndarray:
     """The rows that say something of a column, if only that it is blank."""
     return rows[name].is_valid().to_numpy() if name in rows.column_names else np.zeros(rows.num_rows, bool)
+
+
+def filled(rows: pa.Table, name: str) -> np.ndarray:
+    """The rows whose text is not blank."""
+    if name not in rows.column_names:
+        return np.zeros(rows.num_rows, bool)
+    return pc.binary_length(rows[name]).fill_null(0).to_numpy() > 0
 
 
 def answer_columns(rows: pa.Table) -> list[str]:
@@ -82,7 +90,7 @@ def categorical(column: TextColumn, *, exact: bool = False) -> pd.Categorical:
     position = np.full(len(column.levels), -1, np.int32)
     position[order] = np.arange(len(order))
     categories = pd.Index(pd.array(column.levels.take(order), dtype="str"))
-    return pd.Categorical.from_codes(position[column.codes], dtype=pd.CategoricalDtype(categories), validate=False)
+    return pd.Categorical.from_codes(position, dtype=pd.CategoricalDtype(categories), validate=False).take(column.codes)
 
 
 def loosely(ids: pa.Array) -> pa.Array:

@@ -17,6 +17,7 @@ from adaptive.intake.problems import InvalidRecords, Problem
 from adaptive.spelling import fold, fold_name
 
 ATTEMPT = "{n}"  # stands for the attempt's number in a column's name
+_SLICE = 10_000
 
 # What statistics packages, spreadsheets and survey systems write for "no value". These are blank among numbers and
 # times, and among codes unless study.toml lists them: NA may well mean "no answer".
@@ -35,7 +36,8 @@ class TextColumn:
     def of(cls, text: pa.Array | pa.ChunkedArray) -> TextColumn:
         if text.null_count:
             text = text.fill_null("")
-        encoded = (text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text).dictionary_encode()
+        encoded = text.dictionary_encode()
+        encoded = encoded.combine_chunks() if isinstance(encoded, pa.ChunkedArray) else encoded
         return cls(encoded.indices.to_numpy(), encoded.dictionary)
 
     @classmethod
@@ -60,19 +62,29 @@ class TextColumn:
     def map(self, spell: Callable[[str], str]) -> TextColumn:
         return self.respelled([spell(level) for level in self.levels.to_pylist()])
 
-    def take(self, rows: np.ndarray) -> TextColumn:
-        codes = self.codes[rows]
-        used = np.bincount(codes, minlength=len(self.levels)) > 0
-        return TextColumn((np.cumsum(used, dtype=np.int32) - 1)[codes], self.levels.filter(used))
+    def take(self, rows: np.ndarray | slice) -> TextColumn:
+        codes, used = self.codes[rows], np.zeros(len(self.levels), bool)
+        used[codes] = True
+        return TextColumn((np.cumsum(used, dtype=np.int32) - 1).take(codes), self.levels.filter(used))
 
     @property
     def blank(self) -> np.ndarray:
-        return (pc.binary_length(self.levels).to_numpy() == 0)[self.codes]
+        return self.among(pc.binary_length(self.levels).to_numpy() == 0)
 
-    @cached_property
+    def among(self, levels: np.ndarray) -> np.ndarray:
+        """The rows that hold one of the levels of a mask."""
+        return levels.take(self.codes) if levels.any() else np.zeros(len(self.codes), bool)
+
+    @property
     def hashes(self) -> np.ndarray:
         """A 64-bit hash of each row's text, the same on every machine."""
-        return pd.util.hash_array(self.levels.to_numpy(zero_copy_only=False), categorize=False)[self.codes]
+        return self._level_hashes.take(self.codes)
+
+    @cached_property
+    def _level_hashes(self) -> np.ndarray:
+        # In slices, since each level becomes a Python object on the way.
+        slices = (self.levels[at : at + _SLICE] for at in range(0, len(self.levels) or 1, _SLICE))
+        return np.concatenate([pd.util.hash_array(s.to_numpy(zero_copy_only=False), categorize=False) for s in slices])
 
     def array(self) -> pa.StringArray:
         return self.levels.take(self.codes)
@@ -104,7 +116,7 @@ class TextTable:
 
     @classmethod
     def of(cls, source: str, columns: dict[str, TextColumn], size: int) -> TextTable:
-        return cls(source, tuple(columns), columns, np.arange(1, size + 1))
+        return cls(source, tuple(columns), columns, np.arange(1, size + 1, dtype=np.int32))
 
     def __len__(self) -> int:
         return len(self.lines)

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from adaptive.intake import copies
-from adaptive.intake.batch import among, largest_by
+from adaptive.intake.keys import among, largest_by
 from adaptive.intake.layouts import TABLES
 from adaptive.intake.stored import natural_order
 from adaptive.store import erasure, posting, withdrawals
@@ -49,8 +49,15 @@ class RecordArchive:
         self._ledgers[kind].refresh(self._until)
         return self._ledgers[kind]
 
+    def release(self) -> None:
+        """Free the ledgers' memory. They are loaded again when they are next needed."""
+        with self._store.lock:
+            self._generation, self._ledgers = "", {}
+
     def version(self, kind: str) -> tuple[int, str | None]:
-        return self.ledger(kind).revision, self._generation
+        """Changes whenever the table does."""
+        latest = self._store.value("select max(revision) from batches where kind = ?", kind) or 0
+        return latest if self._until is None else self._until, self._store.generation
 
     def sources(self) -> list[RecordSource]:
         return all_sources(self._store)
@@ -66,12 +73,12 @@ class RecordArchive:
     def _prevailing(self, kind: str, rows: pa.Table) -> pa.Table:
         sources, source = self.sources(), rows["source"].to_numpy()
         files = sorted((s for s in sources if s.is_file and s.kind == kind), key=lambda s: natural_order(s.name))
-        place, add_only = np.zeros((2, max([0, *(s.id for s in sources)]) + 1), np.int64)
+        place = np.zeros(max([0, *(s.id for s in sources)]) + 1, np.int32)
         place[[s.id for s in files]] = np.arange(1, len(files) + 1)
-        add_only[[s.id for s in sources if s.add_only]] = True
-        precedence = (arrivals(rows) * (len(files) + 1) + place[source]) * (1 - add_only[source])
-        rows = rows.append_column("precedence", pa.array(precedence))
-        rows = rows.append_column("add_only", pa.array(add_only[source] > 0))
+        add_only = np.isin(source, [s.id for s in sources if s.add_only])
+        precedence = arrivals(rows) * (len(files) + 1) + place.take(source)
+        precedence[add_only] = 0
+        rows = rows.append_column("precedence", pa.array(precedence)).append_column("add_only", pa.array(add_only))
         rows = rows.append_column("in_parts", pa.array(np.isin(source, [s.id for s in sources if not s.settings])))
         if kind == "frame" and (source != source[:1]).any():
             return rows.filter(precedence == largest_by(rows["key"].to_numpy(), precedence))

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from adaptive.errors import InputError
-from adaptive.intake.batch import combined
+from adaptive.intake.keys import combined
 from adaptive.intake.table import TextColumn
 from adaptive.store import blobs, household_members, opt_outs
 from adaptive.store.database import Store

@@ -21,7 +21,7 @@ def with_members(store: Store, ids: Sequence[str]) -> list[str]:
     for number, kind in store.rows("select id, kind from batches"):
         rows = blobs.unpack(store.value("select rows from batches where id = ?", number))
         if "person" in rows.column_names:
-            rows = rows.filter(~stored.text(rows, "person").blank)
+            rows = rows.filter(stored.filled(rows, "person"))
             chosen = (stored.floats(rows, "selected") != 0) & (kind == "persons")
             parts.append(rows.select(["case_id", "household"]).to_pandas().assign(chosen=chosen))
     persons = pd.concat(parts, ignore_index=True).astype({"chosen": bool})

@@ -10,11 +10,11 @@ import time
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from adaptive.intake.batch import Batch, among, combined, largest_by, summed_by
+from adaptive.intake.batch import Batch
+from adaptive.intake.keys import among, combined, largest_by, summed_by, unmatched
 from adaptive.store import blobs
 from adaptive.store.database import Store
 
@@ -57,6 +57,10 @@ class _Part:
     def of(cls, rows: pa.Table, in_force: np.ndarray) -> _Part:
         key, digest, source = (rows[name].to_numpy() for name in ("key", "digest", "source"))
         return cls(rows, key, digest, source, in_force, pc.max(rows["revision"]).as_py())
+
+    def slots(self, at: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """A hash of each row's key and source, which its later versions share."""
+        return combined([self.key[at], self.source[at].astype(np.uint64)])
 
 
 @dataclass(frozen=True)
@@ -103,9 +107,9 @@ class Ledger:
         if found := self._store.rows(newer, self.kind, self.revision):
             read = (self._store.value("select rows from batches where id = ?", number) for (number,) in found)
             rows = concatenated([blobs.unpack(blob) for blob in read])
-            revision = rows["revision"].to_numpy()
-            new = (revision > self.revision) & (revision <= (np.inf if until is None else until))
-            self.extend(rows if new.all() else rows.filter(new))
+            new = pc.greater(rows["revision"], self.revision)
+            new = new if until is None else pc.and_(new, pc.less_equal(rows["revision"], until))
+            self.extend(rows if pc.all(new).as_py() else rows.filter(new))
 
     def extend(self, rows: pa.Table) -> None:
         """Put saved rows in force, in place of their earlier versions."""
@@ -113,13 +117,11 @@ class Ledger:
             return
         revision = rows["revision"].to_numpy()
         part = _Part.of(rows, ~rows["withdrawn"].to_numpy())
-        slots = combined([part.key, part.source.astype(np.uint64)])
         if revision[0] != revision[-1]:
-            part.in_force[:] &= revision == largest_by(slots, revision)
+            part.in_force[:] &= revision == largest_by(part.slots(), revision)
         for earlier in self._parts:
             if len(hit := np.flatnonzero(among(earlier.key, part.key))):
-                replaced = among(combined([earlier.key[hit], earlier.source[hit].astype(np.uint64)]), slots)
-                earlier.in_force[hit[replaced]] = False
+                earlier.in_force[hit[among(earlier.slots(hit), part.slots())]] = False
         self._parts.append(part)
         self.revision = int(revision.max())
         small = [p for p in self._parts if len(p.key) < 10 * _SMALL]
@@ -130,25 +132,24 @@ class Ledger:
 
     def compare(self, source: int, batch: Batch, *, whole: bool, also: np.ndarray = NO_KEYS) -> Difference:
         """A `whole` batch is compared with all of the source's rows. The keys in `also` count as differing."""
-        asked, held = np.concatenate([batch.keys, also]), []
-        for part in self._parts:
-            at = np.flatnonzero(part.in_force if whole else among(part.key, asked))
-            if len(at := at[part.in_force[at] & (part.source[at] == source)]):
-                held.append((part, at))
-        keys = np.concatenate([NO_KEYS, *(part.key[at] for part, at in held)])
-        group, distinct = pd.factorize(np.concatenate([*(part.digest[at] for part, at in held), batch.digests]))
-        old, new = group[: len(keys)], group[len(keys) :]
-        fresh = (np.bincount(old, minlength=len(distinct))[new] == 0) | among(batch.keys, also)
-        stale = (np.bincount(new, minlength=len(distinct))[old] == 0) | among(keys, also)
-        by_part = zip(held, np.split(stale, np.cumsum([len(at) for _, at in held], dtype=int)), strict=False)
-        rows = concatenated([_NO_ROWS, *(part.rows.take(at[own]) for (part, at), own in by_part if own.any())])
-        return Difference(rows, batch.table(np.flatnonzero(fresh)), len(keys))
+        held = [part.in_force & (part.source == source) for part in self._parts]
+        if not whole:
+            asked = np.concatenate([batch.keys, also])
+            held = [own & among(part.key, asked) for part, own in zip(self._parts, held, strict=True)]
+        digests = [part.digest[own] for part, own in zip(self._parts, held, strict=True)]
+        stale, fresh = unmatched(np.concatenate([NO_KEYS, *digests]), batch.digests)
+        rows, by_part = [_NO_ROWS], np.split(stale, np.cumsum([len(each) for each in digests], dtype=int))
+        for part, own, differs in zip(self._parts, held, by_part, strict=False):
+            own[own] = differs | among(part.key[own], also) if len(also) else differs
+            rows += [part.rows.filter(own)] if own.any() else []
+        fresh |= among(batch.keys, also)
+        return Difference(concatenated(rows), batch.table(slice(None) if fresh.all() else fresh), len(stale))
 
     def save(self, rows: pa.Table, source: int, revision: int, came: int) -> pa.Table:
         """Write versions within the caller's transaction. Once that is committed, pass the result to `extend`."""
         stamps = {"source": source, "revision": revision, "taken_in": int(time.time()), "came": came}
         for name, stamp in stamps.items():
-            rows = rows.append_column(name, pa.array(np.full(rows.num_rows, stamp), _SCHEMA.field(name).type))
+            rows = rows.append_column(name, pa.repeat(pa.scalar(stamp, _SCHEMA.field(name).type), rows.num_rows))
         self._merge_small_batches()
         for start in range(0, rows.num_rows, _BLOB_ROWS):
             self._write(rows.slice(start, _BLOB_ROWS), revision)
@@ -184,10 +185,10 @@ class Ledger:
         """The rows in force from every source, each with the time at which its key was `first_taken` in."""
         rows = concatenated([_NO_ROWS, *(part.rows for part in self._parts)])
         keep = np.concatenate([np.zeros(0, bool), *(part.in_force for part in self._parts)])
-        taken = rows["taken_in"].to_numpy()
+        taken = rows["taken_in"]
         if ("time" not in rows.column_names or rows["time"].null_count) and self.kind != "frame":
-            taken = -largest_by(rows["key"].to_numpy(), -taken)
-        rows = rows.append_column("first_taken", pa.array(taken))
+            taken = pa.array(-largest_by(rows["key"].to_numpy(), -taken.to_numpy()))
+        rows = rows.append_column("first_taken", taken)
         return rows if keep.all() else rows.filter(keep)
 
 
@@ -198,4 +199,5 @@ def arrival(revision: int, turn: int) -> int:
 
 def arrivals(rows: pa.Table) -> np.ndarray:
     """Rows of the store's first format know only their revision."""
-    return pc.coalesce(rows["came"], pc.multiply(rows["revision"], _TURNS)).to_numpy()
+    came = rows["came"]
+    return (pc.coalesce(came, pc.multiply(rows["revision"], _TURNS)) if came.null_count else came).to_numpy()

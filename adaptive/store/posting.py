@@ -11,7 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from adaptive.intake import copies, stored
-from adaptive.intake.batch import Batch, Values, has_repeats, largest_by
+from adaptive.intake.batch import Batch
+from adaptive.intake.keys import Values, has_repeats, largest_by
 from adaptive.intake.table import TextColumn
 from adaptive.spelling import fold
 from adaptive.store.ledger import concatenated
@@ -34,7 +35,7 @@ def prepared(delivery: IncomingRows, source: int, standing: pa.Table) -> tuple[I
     """The push as it is to be stored, and its effect. `standing` has the rows that count under its keys."""
     batch, stored_as = delivery.batch, delivery.batch
     if delivery.kind == "responses":
-        filled = [~stored.text(standing, name).blank for name in ("result", *stored.answer_columns(standing))]
+        filled = [stored.filled(standing, name) for name in ("result", *stored.answer_columns(standing))]
         standing = standing.filter(np.any([standing["in_parts"].to_numpy(), *filled], axis=0))
         batch = _with_earlier_parts(batch, standing[:0], source)
         stored_as = _with_earlier_parts(batch, standing, source)

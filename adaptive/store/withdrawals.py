@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 
 from adaptive.errors import InputError
 from adaptive.intake import copies, stored
-from adaptive.intake.batch import among, combined
+from adaptive.intake.keys import among, combined
 from adaptive.intake.times import NO_TIME
 from adaptive.store.ledger import Difference
 from adaptive.store.sources import IncomingRows, RecordSource

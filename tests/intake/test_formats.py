@@ -13,6 +13,7 @@ import xlsxwriter
 
 from adaptive import InputError
 from adaptive.intake import Calendar, from_frame, limits, parse_numbers, parse_times, read_table
+from adaptive.intake.readers import parse_table
 from adaptive.store.outputs import write_excel
 from tests.intake.folders import CALLS, FRAME, RESPONSES, assert_same, make, records
 
@@ -239,3 +240,17 @@ def test_a_row_of_any_length_keeps_its_line_and_its_values(tmp_path):
 def test_what_the_date_parser_would_fill_in_or_swap_is_refused(text):
     with pytest.raises(InputError, match="not a date or time"):
         parse_times(from_frame(pd.DataFrame({"t": [text]})), "t", Calendar(timezone="UTC"))
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("longest", [10, 700])
+def test_a_file_of_many_blocks_is_read_as_one(ending, longest, monkeypatch):
+    monkeypatch.setattr("adaptive.intake.delimited._BLOCK_BYTES", 64)
+    notes = [f'rang, "{"x" * (row % longest)}"\nagain' if row % 3 else "" for row in range(0, 900, 7)]
+    rows = [f'{row}, "{note.replace(chr(34), 2 * chr(34))}"' for row, note in enumerate(notes)]
+    text = "\n".join(["id,note", *rows, ""]).replace("\n", ending)
+    table = parse_table(text.encode(), "a.csv", "a.csv")
+    assert table.to_frame()["note"].tolist() == notes
+    assert table.lines[-1] == len(notes) + sum(map(bool, notes[:-1])) + 1
+    with pytest.raises(InputError, match="line 2: a quotation mark opens here and never closes"):
+        parse_table(ending.join(["id,note", '1,"open', *["2,b"] * 200]).encode(), "a.csv", "a.csv")
