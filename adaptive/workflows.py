@@ -8,10 +8,12 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -54,7 +56,10 @@ class DecisionRun:
 
 def review(study: Study, as_of: date | str | None = None) -> ReviewRun:
     """A look back gets a folder of its own, and leaves the live files as they are."""
-    made = study.review(as_of)
+    with ThreadPoolExecutor(1) as beside:
+        # Reading the exports leaves the interpreter idle. A module that fails here fails again where it is used.
+        beside.map(import_module, ["adaptive.review", "adaptive.reports.morning"])
+        made = study.review(as_of)
     stored = study.stored_review(made)
     folder = study.out / LOOK_BACK if stored.looks_back else study.out
     with outputs.collecting_failures() as failures:

@@ -13,8 +13,9 @@ def tune() -> None:
     """Call it before NumPy and Arrow are loaded."""
     # The engine runs whole models side by side, and BLAS's own threads would only fight them for the cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # looking for them opens every installed package
     # Loading the libraries makes many objects and little garbage. Searching them, then and at exit, is wasted time.
-    gc.set_threshold(100_000)
+    gc.set_threshold(400_000)
     atexit.register(gc.freeze)
     if platform.system() == "Linux" and platform.libc_ver()[0] == "glibc":
         # With one heap for all threads and for Arrow, each step of a review reuses what the last one freed.

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -37,8 +39,11 @@ _ELSEWHERE = "actions.csv, beside this page, has every open case, and `adaptive 
 
 def write_morning_files(study: Study, review: Review) -> None:
     """Write out/actions.csv and out/review.html, and bring any work lists up to date."""
-    write_csv(study.out / "actions.csv", review.actions)
-    write_review_page(study, review)
+    with ThreadPoolExecutor(1) as beside:
+        # The context says where to note a file that cannot be written.
+        actions = beside.submit(copy_context().run, write_csv, study.out / "actions.csv", review.actions)
+        write_review_page(study, review)
+    actions.result()
     refresh_work_lists(study)
 
 

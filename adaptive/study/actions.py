@@ -95,13 +95,18 @@ def _stopped(actions: pd.DataFrame) -> np.ndarray:
     return ((actions["action"] == "stop") & (actions["until_approved"] == "stop")).to_numpy()
 
 
+def _text(labels: pd.Series) -> pd.Series:
+    """`astype` would make a Python string for each row."""
+    return pd.Series(labels.cat.categories.astype("str").array.take(labels.array.codes, allow_fill=True), labels.index)
+
+
 def current_actions(store: Store, review: StoredReview, whole: Snapshot | None, settings: Settings) -> pd.DataFrame:
     """The review's actions, less what awaits approval, with any hold or stop ordered since or due by `whole`."""
-    actions = review.actions.astype({"action": "str", "reason": "str"})
+    actions = review.actions.assign(**{name: _text(review.actions[name]) for name in ("action", "reason")})
     ids, waiting, pending = actions["case_id"], np.ones(len(actions), bool), review.pending()
     if review.approval != "none":
         waiting = positions(ids, pending["case_id"].to_pandas()) >= 0
-    interim = actions.pop("until_approved").astype("str")
+    interim = _text(actions.pop("until_approved"))
     differs = waiting & (interim != actions["action"])
     actions.loc[differs, "action"] = interim[differs]
     actions.loc[differs, "reason"] = "Carry on as before: the review's proposal for this case has not been approved."

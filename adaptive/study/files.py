@@ -4,7 +4,9 @@ import glob
 import hashlib
 import sys
 from collections.abc import Collection, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +26,7 @@ from adaptive.settings.tables import names_in
 from adaptive.store.sources import IncomingRows, RecordSource
 
 _SLOW_BYTES = 10_000_000
+_READERS = 2  # files at a time; each takes several times its size in memory
 _SAME_MOMENT = 60  # seconds; files saved this close together, as when a folder is copied, go by their names
 _NOTHING = Batch({}, np.zeros(0, np.uint64))
 
@@ -41,7 +44,8 @@ def changed_files(
 
     The `staged` files are read as if they had these names in the folder. Raises one error for all the files' problems.
     """
-    deliveries, notices, problems, names = [], [], Problems(), []
+    found: list[tuple[IncomingRows, Path | None, str | None]] = []
+    notices, names = [], []
     confirm, keep = ({Path(name).as_posix() for name in named} for named in (confirm, keep))
     for name in confirm & keep:
         raise InputError(f"The rows that {name} lacks cannot be both withdrawn and kept.")
@@ -57,41 +61,22 @@ def changed_files(
                 f"No file fits {' or '.join(patterns)} yet. If one should, correct [{kind}] file in study.toml."
             )
         for name in present:
-            with problems.collect():
-                # By content, since a file can be rewritten within one tick of its clock.
-                data = read_bytes(paths[name], name)
-                fingerprint = hashlib.sha256(data).hexdigest()
-                before = earlier.get(name)
-                vouched_for = before and (before.may_be_cut or before.lacking) and name in confirm
-                if before and (before.fingerprint, before.settings) == (fingerprint, digest) and not vouched_for:
-                    continue
-                batch, labels = _checked(data, name, settings, kind, partial=len(patterns) > 1 or name not in patterns)
-                whole = not (kind == "calls" and settings.calls.count) or name in confirm  # snapshots accumulate
-                deliveries.append(
-                    IncomingRows(
-                        kind,
-                        name,
-                        batch,
-                        True,
-                        whole,
-                        rolling,
-                        name in confirm,
-                        name in keep,
-                        fingerprint,
-                        labels=labels,
-                    )
-                )
+            before = earlier.get(name)
+            vouched_for = before and (before.may_be_cut or before.lacking) and name in confirm
+            unchanged = before.fingerprint if before and before.settings == digest and not vouched_for else None
+            whole = not (kind == "calls" and settings.calls.count) or name in confirm  # snapshots accumulate
+            unread = IncomingRows(kind, name, _NOTHING, True, whole, rolling, name in confirm, name in keep)
+            found.append((unread, paths[name], unchanged))
         gone = [n for n, source in earlier.items() if n not in present and (source.fingerprint or n in confirm)]
         kept = [name for name in gone if name not in confirm and any(fits(name, pattern) for pattern in patterns)]
-        deliveries += [
-            IncomingRows(kind, n, _NOTHING, True, True, rolling, n in confirm, n in keep) for n in gone if n not in kept
-        ]
+        retired = [IncomingRows(kind, n, _NOTHING, True, True, rolling, n in confirm, n in keep) for n in gone]
+        found += [(each, None, None) for each in retired if each.name not in kept]
         if kept and not rolling:
             notices.append(
                 f"The rows of files that are no longer there still count ({', '.join(kept[:3])}"
                 f"{', ...' * (len(kept) > 3)}). To withdraw a file's rows, run `adaptive intake DIR --confirm FILE`."
             )
-    problems.raise_any()
+    deliveries = _all_read(found, settings)
     for name in (confirm | keep).difference(names):
         raise InputError(f"{name!r} is not one of this study's files. {suggestion(name, dict.fromkeys(names))}")
     return deliveries, notices
@@ -135,12 +120,34 @@ def _in_order_of_coming(paths: dict[str, Path]) -> list[str]:
     return [name for *_, name in sorted(zip(spell, map(natural_order, names), names, strict=True))]
 
 
-def _checked(data: bytes, name: str, settings: Settings, kind: str, *, partial: bool) -> tuple[Batch, FileLabels]:
-    described, columns = section(settings, kind), wanted_columns(settings, kind)
+def _all_read(files: list[tuple[IncomingRows, Path | None, str | None]], settings: Settings) -> list[IncomingRows]:
+    deliveries, problems, readers = list[IncomingRows](), Problems(), ThreadPoolExecutor(_READERS)
+    try:
+        for reading in [readers.submit(_read, *file, settings) for file in files]:
+            with problems.collect():
+                deliveries += filter(None, [reading.result()])
+    finally:
+        readers.shutdown(cancel_futures=True)
+    problems.raise_any()
+    return deliveries
+
+
+def _read(unread: IncomingRows, path: Path | None, unchanged: str | None, settings: Settings) -> IncomingRows | None:
+    """The delivery with its file's rows; None if it has the `unchanged` fingerprint. A retired file has no path."""
+    if path is None:
+        return unread
+    kind, name = unread.kind, unread.name
+    # By content, since a file can be rewritten within one tick of its clock.
+    data = read_bytes(path, name)
+    if (fingerprint := hashlib.sha256(data).hexdigest()) == unchanged:
+        return None
+    described, columns, patterns = section(settings, kind), wanted_columns(settings, kind), patterns_of(settings, kind)
     if len(data) > _SLOW_BYTES and sys.stderr and sys.stderr.isatty():
         print(f"Reading {name} ({len(data) / 1e6:,.0f} MB) ...", file=sys.stderr)
     table = parse_table(data, name, name, columns=columns, encoding=described.encoding, sheet=described.sheet)
-    return check(table, settings, kind, partial=partial), _labels(table, settings, kind)
+    del data
+    batch = check(table, settings, kind, partial=len(patterns) > 1 or name not in patterns)
+    return replace(unread, batch=batch, fingerprint=fingerprint, labels=_labels(table, settings, kind))
 
 
 def _labels(table: TextTable, settings: Settings, kind: str) -> FileLabels:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Callable, Collection, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 from functools import cached_property, partial
@@ -19,8 +20,8 @@ import pyarrow.compute as pc
 from adaptive.errors import InputError
 from adaptive.intake import stored
 from adaptive.intake.assembly import assemble
-from adaptive.intake.batch import among
 from adaptive.intake.households import assemble_households
+from adaptive.intake.keys import among
 from adaptive.intake.layouts import TABLES
 from adaptive.intake.sample import Sample, sample_of
 from adaptive.records import Records
@@ -83,6 +84,18 @@ def day_after_all(records: Records, settings: Settings) -> date:
     return max([default_day(settings), *(day.astype("M8[D]").item() + timedelta(1) for day in days)])
 
 
+@dataclass(frozen=True)
+class _Assembly:
+    """The records that were last built, and from what."""
+
+    state: tuple[Any, ...]
+    as_of: date | None
+    dated_after: int | None
+    sample: Sample
+    records: Records
+    hides_nothing: bool  # but for their notices, they are the same as of any later day
+
+
 class StoredRecords:
     """Takes in files and builds `Records`, reusing whatever has not changed since the last time."""
 
@@ -91,6 +104,7 @@ class StoredRecords:
         self._until = until
         self._file_notices: list[str] = []
         self._kept: dict[str, tuple[Any, Any]] = {}
+        self._assembly: _Assembly | None = None
         self._searched: dict[str, tuple[Any, int]] = {}  # by table: under what, and up to which revision
 
     def _reuse(self, what: str, key: Any, build: Any) -> Any:
@@ -106,7 +120,11 @@ class StoredRecords:
         staged: Mapping[str, Path] | None = None,
     ) -> Intake:
         known = self.archive.sources()
-        deliveries, notices = changed_files(self.folder, toml.settings, toml.digest, known, confirm, keep, staged or {})
+        with ThreadPoolExecutor(1) as beside:
+            beside.submit(self._load, toml)
+            deliveries, notices = changed_files(
+                self.folder, toml.settings, toml.digest, known, confirm, keep, staged or {}
+            )
         taken = self.accept(deliveries, toml) if deliveries else Intake(self.store.revision)
         self._file_notices = [*notices, *source_notices(self.archive.sources() if deliveries else known, toml.settings)]
         return taken
@@ -126,11 +144,23 @@ class StoredRecords:
         """Search every version of every record, so that neither a crash nor an older release lets one slip."""
         for kind in kinds if self._until is None else ():
             with self.store.reading():
-                ledger, generation = self.archive.ledger(kind), self.store.generation
+                latest, generation = self.archive.version(kind)
                 under, revision = self._searched.get(kind, (None, 0))
-                rows, latest = ledger.since(revision if under == (toml.digest, generation) else 0), ledger.revision
+                revision = revision if under == (toml.digest, generation) else 0
+                if revision == latest:
+                    continue
+                rows = self.archive.ledger(kind).since(revision)
             stored_opt_outs.note(self.store, opt_outs.among(kind, rows, toml.settings), generation)
             self._searched[kind] = (toml.digest, generation), latest
+
+    def _load(self, toml: SettingsFile) -> None:
+        """Have what is stored at hand by the time that the files are read. A fault here is met again later."""
+        with self.store.reading():
+            if self._assembly and self._assembly.state == self._state(toml):
+                return
+            for kind in TABLES:
+                self.archive.ledger(kind)
+        self.sample(toml)
 
     def sample(self, toml: SettingsFile) -> Sample:
         with self.store.reading():
@@ -168,11 +198,8 @@ class StoredRecords:
     def latest_records(self, toml: SettingsFile) -> tuple[Sample, Records]:
         """Records that hide nothing, for those who need no notices. Any that are at hand will do."""
         with self.store.reading():
-            (key, _), now = self._kept.get("records", ((None,), None)), self._state(toml)
-            day = key[1] if key[0] == now and not toml.settings.frame.from_calls else None
-            if day and (stored.times(self.archive.current("responses"), "time") >= np.datetime64(day)).any():
-                day = None
-        return self.records(toml, day)
+            kept, now = self._assembly, self._state(toml)
+        return self.records(toml, kept.as_of if kept and kept.state == now and kept.hides_nothing else None)
 
     def _state(self, toml: SettingsFile) -> tuple[Any, ...]:
         return toml.digest, self.store.generation, self.store.revision if self._until is None else self._until
@@ -180,11 +207,13 @@ class StoredRecords:
     def _assembled(self, toml: SettingsFile, as_of: date | None, dated_after: int | None) -> tuple[Sample, Records]:
         settings = toml.settings
         with self.store.reading():
-            key = (self._state(toml), as_of, dated_after)
-            if "records" in self._kept and self._kept["records"][0] == key:
-                return self._kept["records"][1]
-            sample, revision = self.sample(toml), key[0][-1]
+            kept, state = self._assembly, self._state(toml)
+            if kept and (kept.state, kept.as_of, kept.dated_after) == (state, as_of, dated_after):
+                return kept.sample, kept.records
+            kept = self._assembly = None  # its memory is needed for the new one
+            sample, revision = self.sample(toml), state[-1]
             calls, responses = self.archive.current("calls"), self.archive.current("responses")
+            later = (stored.times(responses, "time") >= np.datetime64(as_of or date.max)).any()
             assembled: Callable[..., Records] = assemble
             if settings.screener or settings.persons:
                 assembled = partial(assemble_households, persons=self.archive.current("persons"))
@@ -202,7 +231,8 @@ class StoredRecords:
             ]
             sample = sample_of(pa.table({"case_id": sample.ids.take(np.union1d(*seen))}), settings)
             records = assembled(sample, calls, responses, settings, revision=revision, as_of=as_of)
-        self._kept["records"] = (key, (sample, records))
+        hides_nothing = not later and not settings.frame.from_calls
+        self._assembly = _Assembly(state, as_of, dated_after, sample, records, hides_nothing)
         return sample, records
 
     def lifted(self, numbers: tuple[int, ...]) -> pd.Series:

@@ -38,7 +38,9 @@ class Snapshots:
     def whole(self, toml: SettingsFile) -> Snapshot:
         likely = None if toml.settings.frame.from_calls else default_day(toml.settings)
         day = day_after_all(self._records.records(toml, likely)[1], toml.settings)
-        return self.of(toml, day, decisions_in_force(self._records.store))
+        snapshot = self.of(toml, day, decisions_in_force(self._records.store))
+        self._records.archive.release()
+        return snapshot
 
     def latest(self, toml: SettingsFile, not_before: date) -> Snapshot:
         """As `whole`, but only its statuses and decisions are of use. It is quick just after a review."""

@@ -61,6 +61,7 @@ class Study(StudyFolder):
         self._take_in_files(toml)
         decided, previous = reviews.decisions_in_force(store), reviews.review_before(store, day)
         snapshot = self._snapshots.of(toml, day, decided)
+        self._records.archive.release()
         seconds = time.perf_counter() - began
         review = self._decide(snapshot, toml.settings, previous, policy)
         review = replace(review, seconds=review.seconds | {"intake": round(seconds, 4)})
@@ -73,8 +74,9 @@ class Study(StudyFolder):
     def _decide(
         self, snapshot: Snapshot, settings: Settings, previous: StoredReview | None, policy: Policy | None
     ) -> Review:
+        # In this order, since another thread may be loading `adaptive.review` and all that it imports.
+        from adaptive.review import decide  # isort: skip
         from adaptive.indicators.follow_through import AdviceGiven
-        from adaptive.review import decide
 
         fit = given = None
         if previous:
