@@ -11,14 +11,16 @@ exact posterior on a grid. The response model takes the curve as an offset, so t
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import product
 
 import numpy as np
 from scipy.special import logsumexp, softmax
 
 from adaptive.fieldwork.history import MOST_COUNTED
+from adaptive.models.matrices import gram
 
 # Priors, as mean and standard deviation. With them a tenth or so is never reached, but it may well be 2% or 45%;
 # and two reachable cases typically differ by a factor of two or three in their odds of contact.
@@ -27,6 +29,9 @@ SHAPES = 2  # ways in which the curve may still be wrong, which the response mod
 # No curve with three parameters is right to the last digit, so large samples count as this many first attempts.
 _MOST_EVIDENCE = 3000
 _POWERS = np.array([0.0, 0.01, 0.03, 0.1, 0.3, 1.0])
+_AXES = np.arange(-6, 4, 0.125), np.linspace(-1, 4.2, 11), np.linspace(-5, 1.5, 20)
+_LOCAL = np.array([point for point in product(range(-4, 5), repeat=3) if np.linalg.norm(point) < 4.7])
+_FINE_ENOUGH, _MOST_REFINEMENTS = 0.55, 4  # the posterior's least standard deviation, in steps of the grid
 
 
 @dataclass(frozen=True)
@@ -74,7 +79,7 @@ class Reachability:
                 power = float(softmax(np.array(evidence)) @ _POWERS)
             prior = prior + power * said
             borrowed.append((then, power))
-        weight = softmax(prior + now)
+        grid, weight = _refined(grid, prior + now, lambda finer: _log_density(finer, level, [(counts, 1.0), *borrowed]))
         likely = np.flatnonzero(weight > 1e-7)
         weight, curves, parameters = weight[likely], grid.curve[likely], grid.parameters[likely]
         curve, mean = weight @ curves, weight @ parameters
@@ -88,8 +93,33 @@ class Reachability:
 
     def log_density(self, parameters: np.ndarray) -> np.ndarray:
         """The log posterior of each row, up to a constant."""
-        at, sources = _at(parameters), [(self.counts, 1.0), *self.borrowed]
-        return _log_prior(parameters, self.level) + sum(power * each.log_likelihood(at) for each, power in sources)
+        return _log_density(_at(parameters), self.level, [(self.counts, 1.0), *self.borrowed])
+
+
+def _log_density(grid: _Grid, level: tuple[float, float], sources: list[tuple[FirstContacts, float]]) -> np.ndarray:
+    return _log_prior(grid.parameters, level) + sum(power * each.log_likelihood(grid) for each, power in sources)
+
+
+def _refined(
+    grid: _Grid, log_density: np.ndarray, density_on: Callable[[_Grid], np.ndarray]
+) -> tuple[_Grid, np.ndarray]:
+    """A grid that is fine enough, and its weights. The posterior of a large sample fits between the first one's points.
+
+    Each further grid lies along the axes of the posterior on the last, widened by what that one's cells could hide.
+    """
+    cell = np.diag([axis[1] - axis[0] for axis in _AXES])
+    for _ in range(_MOST_REFINEMENTS):
+        weight = softmax(log_density)
+        likely = np.flatnonzero(weight > 1e-7)
+        steps = grid.parameters[likely] @ np.linalg.inv(cell)
+        mean = weight[likely] @ steps
+        covariance = gram(steps - mean, weight[likely])
+        if np.linalg.eigvalsh(covariance)[0] > _FINE_ENOUGH**2:
+            return grid, weight
+        centre, cell = mean @ cell, np.linalg.cholesky(covariance + np.eye(3) / 12).T @ cell
+        grid = _at(centre + _LOCAL @ cell)
+        log_density = density_on(grid)
+    return grid, softmax(log_density)
 
 
 def _log_prior(parameters: np.ndarray, level: tuple[float, float]) -> np.ndarray:
@@ -122,8 +152,7 @@ def _prior_on_grid(level: tuple[float, float]) -> np.ndarray:
 
 @cache
 def _grid() -> _Grid:
-    axes = np.arange(-6, 4, 0.125), np.linspace(-1, 4.2, 11), np.linspace(-5, 1.5, 20)
-    return _at(np.stack(np.meshgrid(*axes), -1).reshape(-1, 3))
+    return _at(np.stack(np.meshgrid(*_AXES), -1).reshape(-1, 3))
 
 
 def _at(parameters: np.ndarray) -> _Grid:

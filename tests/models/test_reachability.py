@@ -39,3 +39,19 @@ def test_an_earlier_wave_sharpens_it_unless_it_disagrees():
     same, other = (Reachability.fit(now, (0.0, 1.5), [(first_contacts(rng, share, 12), None)]) for share in (0.25, 0.7))
     assert same.sd[2] < 0.4
     assert other.borrowed[0][1] < 0.05 < same.borrowed[0][1]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_sharp_posterior_agrees_with_plain_quadrature(seed):
+    counts = first_contacts(np.random.default_rng(seed), 0.2, 15, size=3000)
+    fit = Reachability.fit(counts, (0.0, 1.5), [])
+    axes = np.linspace(-0.8, 0.0, 41), np.linspace(0.6, 3.4, 41), np.linspace(-2.2, -0.9, 41)
+    points = np.stack(np.meshgrid(*axes), -1).reshape(-1, 3)
+    chance, misses = chances(points)[0], counts.attempts - counts.contacts
+    log_density = np.log(chance + 1e-3) @ counts.contacts + np.log1p(-chance) @ misses
+    log_density += stats.norm([0, np.log(5), -2], [1.5, 0.8, 1]).logpdf(points).sum(1)
+    weight = np.exp(log_density - log_density.max())
+    mean = np.average(points, axis=0, weights=weight)
+    sd = np.sqrt(np.average((points - mean) ** 2, axis=0, weights=weight))
+    assert np.abs((fit.mean - mean) / sd).max() < 0.15
+    assert fit.sd == pytest.approx(sd, rel=0.1)
