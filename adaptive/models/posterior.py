@@ -199,8 +199,12 @@ class Covariance:
 
     def noise(self, rng: np.random.Generator, draws: int) -> np.ndarray:
         """Zero-mean draws, one a column."""
-        first = self.root.T @ rng.standard_normal((len(self.root), draws))
-        own = rng.standard_normal((len(self.diagonal), draws)) / np.sqrt(self.diagonal)[:, None]
+        return self.correlated(rng.standard_normal((len(self.precision), draws)))
+
+    def correlated(self, independent: np.ndarray) -> np.ndarray:
+        """From columns of independent values with unit variance, to columns with this covariance."""
+        first = self.root.T @ independent[: len(self.root)]
+        own = independent[len(self.root) :] / np.sqrt(self.diagonal)[:, None]
         return np.concatenate([first, own - (self.cross @ first) * self.gain[:, None]])
 
 

@@ -12,11 +12,9 @@ from adaptive.fieldwork.calendar import day_number
 from adaptive.models.hazard import Hazard
 from adaptive.models.paradata import Paradata
 from adaptive.models.predictors import CONTACT, INELIGIBLE, INTERVIEW
-from adaptive.planning.field_plan import make_plan
-from adaptive.planning.forecast import carrying_on
+from adaptive.planning.forecast import carry_on_totals
 from adaptive.review import fit_models
 from adaptive.settings import Settings
-from policies import carry_on
 
 _DRAWS = 200
 _AT_ONCE = 5000  # attempts, to bound the memory that the draws take
@@ -33,9 +31,8 @@ def forecasts_on(final: Paradata, day: date, days_ahead: int, start: dict[str, n
     """
     models = fit_models(on_morning(final.snapshot, final.settings, day), final.settings, start)
     rng = np.random.default_rng([final.settings.seed, day.toordinal(), 1])
-    hazard, ahead = models.hazard, vars(carrying_on(models, make_plan(models, carry_on, foresee=False), rng)[0])
-    row = {f"final_{name}": value for name, value in ahead.items() if name.startswith(("interviews", "cost"))}
-    return {"day": day} | _coming_interviews(hazard, final, day, day + timedelta(days_ahead)) | row
+    row = {f"final_{name}": value for name, value in carry_on_totals(models, rng).items()}
+    return {"day": day} | _coming_interviews(models.hazard, final, day, day + timedelta(days_ahead)) | row
 
 
 def _coming_interviews(hazard: Hazard, final: Paradata, first: date, until: date) -> dict[str, float]:
