@@ -5,13 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 import numpy as np
-import pandas as pd
 
 from adaptive.dispositions import NO_ANSWER, Disposition
 from adaptive.fieldwork.calendar import day_number, day_numbers, window_of
+from adaptive.fieldwork.classes import is_in
 from adaptive.fieldwork.clock import respondent_time
 from adaptive.fieldwork.deliveries import returned_rows
-from adaptive.fieldwork.snapshot import Snapshot
+from adaptive.fieldwork.snapshot import Columns, Snapshot
 from adaptive.settings import Settings
 
 _LONGEST_DELAY = 30  # days; an invitation older than this has failed
@@ -37,12 +37,11 @@ class Attempts:
 
     @classmethod
     def of(cls, snapshot: Snapshot, settings: Settings) -> Attempts:
-        calls = snapshot.records.calls
-        case, mode = calls["case"].to_numpy(np.intp), calls["mode"].to_numpy(np.intp)
-        time, result = calls["time"].to_numpy("datetime64[s]"), interviewed_once(calls)
-        begins = np.ones(len(case), bool)
-        redial = np.abs(np.diff(time)) <= np.timedelta64(int(settings.burst_minutes * 60), "s")
-        begins[1:] = ~(redial & (np.diff(case) == 0) & (np.diff(mode) == 0) & (settings.burst_minutes > 0))
+        calls, begins = snapshot.calls, np.ones(len(snapshot.calls["case"]), bool)
+        case, mode, time, result = calls["case"], calls["mode"], calls["time"], interviewed_once(calls)
+        if settings.burst_minutes > 0:
+            redial = np.abs(time[1:] - time[:-1]) <= np.timedelta64(int(settings.burst_minutes * 60), "s")
+            begins[1:] = ~(redial & (case[1:] == case[:-1]) & (mode[1:] == mode[:-1]))
         back, sent = returned_rows(calls, settings)
         begins[back] = False
         first, burst = np.flatnonzero(begins), np.cumsum(begins) - 1
@@ -51,71 +50,71 @@ class Attempts:
             # A burst's result is its interview, else its last result that says more than "nobody answered".
             merged = result[first]
             said = result < Disposition.UNKNOWN
-            for telling in (said, said & ~np.isin(result, NO_ANSWER), result == Disposition.INTERVIEW):
+            for telling in (said, said & ~is_in(result, NO_ANSWER), result == Disposition.INTERVIEW):
                 merged[burst[telling]] = result[telling]
             result = merged
-        case, mode = case[first], mode[first]
-        day = calls["day"].to_numpy("datetime64[s]").view(np.int64)[first] // 86400
+        case, mode, day = case[first].astype(np.intp), mode[first].astype(np.intp), day_numbers(calls)[first]
         outcome, matured = _credit_answers(snapshot, settings, case, day, mode, result)
-        who = calls["interviewer"].array
+        who = snapshot.records.calls["interviewer"].array
         window = window_of(respondent_time(snapshot.records, settings, case, time[first]), settings)
         names = [str(name) for name in who.categories.tolist()]
         staged = settings.screener and "screened" in calls
         screened = np.bincount(burst, calls["screened"], len(first)) > 0 if staged else None
-        interviewer = who.codes.astype(np.intp)[first]
+        interviewer = who.codes[first].astype(np.intp)
         return cls(case, day, mode, window, interviewer, result, outcome, matured, names, burst, screened)
 
 
-def interviewed_once(calls: pd.DataFrame) -> np.ndarray:
+def interviewed_once(calls: Columns) -> np.ndarray:
     """The calls' results. A case has one interview, so any further call that records it is a contact."""
-    result = calls["result"].to_numpy().copy()
-    rows = np.flatnonzero(result == Disposition.INTERVIEW)
-    result[rows[1:][np.diff(calls["case"].to_numpy()[rows]) == 0]] = Disposition.CONTACT
+    result = calls["result"].copy()
+    rows = np.flatnonzero(result == Disposition.INTERVIEW.value)
+    case = calls["case"][rows]
+    result[rows[1:][case[1:] == case[:-1]]] = Disposition.CONTACT
     return result
 
 
 def interview_days(snapshot: Snapshot) -> np.ndarray:
     """The number of the day of each respondent's response, else of its interview call. Meaningless for others."""
-    calls, responses = snapshot.records.calls, snapshot.records.responses
-    day, won = np.zeros(snapshot.size, np.int64), calls["result"].to_numpy() == Disposition.INTERVIEW
-    day[calls["case"].to_numpy()[won][::-1]] = day_numbers(calls)[won][::-1]
-    day[responses["case"].to_numpy()] = day_numbers(responses)
+    calls, responses = snapshot.calls, snapshot.responses
+    day, won = np.zeros(snapshot.size, np.int64), np.flatnonzero(calls["result"] == Disposition.INTERVIEW.value)[::-1]
+    day[calls["case"][won]] = day_numbers({"day": calls["day"][won]})
+    day[responses["case"]] = day_numbers(responses)
     return day
 
 
 def _credit_answers(
     snapshot: Snapshot, settings: Settings, case: np.ndarray, day: np.ndarray, mode: np.ndarray, result: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    invitation = ~np.array([m.interviewer_led for m in settings.modes.values()])[mode]
-    responses = snapshot.records.responses
-    answered_on = np.full(snapshot.size, day_number(snapshot.as_of))
-    answered_on[responses["case"].to_numpy()] = responses["day"].to_numpy("datetime64[D]").view(np.int64)
+    unled = np.array([not each.interviewer_led for each in settings.modes.values()])
+    by_post = np.array([name in settings.mailings and settings.mailings[name].by == "post" for name in settings.modes])
+    today, invitations = day_number(snapshot.as_of), np.flatnonzero(unled[mode])
+    answered_on = np.full(snapshot.size, today)
+    answered_on[snapshot.responses["case"]] = day_numbers(snapshot.responses)
 
     # The attempt behind an answer: its interview call, else the last invitation, else the last attempt.
-    source = np.full(snapshot.size, -1)
-    in_time = day <= answered_on[case]
-    posted = np.array([name in settings.mailings and settings.mailings[name].by == "post" for name in settings.modes])[
-        mode
-    ]
-    arrived = in_time & invitation & (day + _IN_THE_POST * posted <= answered_on[case])
-    for rows in (in_time, in_time & invitation, arrived, result == Disposition.INTERVIEW):
-        source[case[rows]] = np.flatnonzero(rows)
+    source, in_time = np.full(snapshot.size, -1), np.flatnonzero((day <= answered_on[case]) & snapshot.responded[case])
+    sent = in_time[unled[mode[in_time]]]
+    arrived = sent[day[sent] + _IN_THE_POST * by_post[mode[sent]] <= answered_on[case[sent]]]
+    for rows in (in_time, sent, arrived, np.flatnonzero(result == Disposition.INTERVIEW.value)):
+        source[case[rows]] = rows
     credited = source[snapshot.responded & (source >= 0)]
     outcome, matured = result.copy(), np.ones(len(case))
     outcome[credited] = Disposition.INTERVIEW
 
-    for alike, usual in ((invitation & ~posted, _USUAL_DELAY), (posted, _BY_POST)) if invitation.any() else ():
-        age = np.minimum(day_number(snapshot.as_of) - 1 - day, _LONGEST_DELAY)
-        answers = credited[alike[credited]]
-        on_the_row = result[answers] == Disposition.INTERVIEW
-        delay = np.where(on_the_row, 0, np.clip(answered_on[case[answers]] - day[answers], 0, age[answers]))
-        come = _arrived_by(delay, age[answers], usual)
-        # Where the invitation's own row records the answer, there is nothing to wait for.
-        at_once = on_the_row.sum() / (len(answers) + 0.1)
-        last = np.flatnonzero(np.diff(case[invitation], append=-1) != 0)
-        last = np.flatnonzero(invitation)[last]
-        last = last[alike[last] & ~snapshot.responded[case[last]] & (result[last] != Disposition.BAD_ADDRESS)]
-        matured[last] = at_once + (1 - at_once) * come[age[last]]
+    def age(rows: np.ndarray) -> np.ndarray:
+        return np.minimum(today - 1 - day[rows], _LONGEST_DELAY)
+
+    silent = invitations[np.diff(case[invitations], append=-1) != 0]
+    silent = silent[~snapshot.responded[case[silent]] & (result[silent] != Disposition.BAD_ADDRESS.value)]
+    for alike, usual in ((unled & ~by_post, _USUAL_DELAY), (by_post, _BY_POST)):
+        if len(last := silent[alike[mode[silent]]]):
+            answers = credited[alike[mode[credited]]]
+            on_the_row = result[answers] == Disposition.INTERVIEW.value
+            delay = np.where(on_the_row, 0, np.clip(answered_on[case[answers]] - day[answers], 0, age(answers)))
+            come = _arrived_by(delay, age(answers), usual)
+            # Where the invitation's own row records the answer, there is nothing to wait for.
+            at_once = on_the_row.sum() / (len(answers) + 0.1)
+            matured[last] = at_once + (1 - at_once) * come[age(last)]
     return outcome, matured
 
 

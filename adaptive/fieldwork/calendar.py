@@ -20,8 +20,8 @@ def day_number(day: object) -> int:
     return day.toordinal() - _EPOCH if type(day) is date else int(np.array(day, "datetime64[D]").view(np.int64))
 
 
-def day_numbers(table: pd.DataFrame) -> np.ndarray:
-    return table["day"].to_numpy("datetime64[s]").view(np.int64) // 86400
+def day_numbers(table: pd.DataFrame | dict[str, np.ndarray]) -> np.ndarray:
+    return np.asarray(table["day"], "datetime64[s]").view(np.int64) // 86400
 
 
 def weekday(days: np.ndarray) -> np.ndarray:

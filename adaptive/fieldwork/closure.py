@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from adaptive.dispositions import Disposition
+from adaptive.fieldwork.classes import is_in
 from adaptive.fieldwork.history import closing_results
 from adaptive.fieldwork.labels import flagged
 from adaptive.fieldwork.snapshot import Snapshot
@@ -13,9 +14,9 @@ from adaptive.settings import Settings
 
 def barred(snapshot: Snapshot, settings: Settings) -> np.ndarray:
     """Every case that must never be approached again, whatever is ordered."""
-    rules, calls, never = settings.rules, snapshot.records.calls, snapshot.opted_out()
+    rules, calls, never = settings.rules, snapshot.calls, snapshot.opted_out()
     if rules.max_refusals:
-        refused = calls["case"].to_numpy()[calls["result"].to_numpy() == Disposition.REFUSAL]
+        refused = calls["case"][calls["result"] == Disposition.REFUSAL]
         never |= np.bincount(refused, minlength=snapshot.size) >= rules.max_refusals
     if rules.do_not_contact:
         never |= flagged(snapshot.records.labels[rules.do_not_contact])
@@ -37,4 +38,4 @@ def closed(snapshot: Snapshot, settings: Settings) -> np.ndarray:
     """The cases that are barred, or have a closing result and no order to try again."""
     closes = closing_results(settings)
     reopened = ordered_to_attempt(snapshot, closes) & ~snapshot.responded
-    return (np.isin(snapshot.status, closes) & ~reopened) | barred(snapshot, settings)
+    return (is_in(snapshot.status, closes) & ~reopened) | barred(snapshot, settings)

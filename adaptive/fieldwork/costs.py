@@ -27,14 +27,14 @@ class Charges:
 
     @classmethod
     def of(cls, snapshot: Snapshot, settings: Settings, attempts: Attempts) -> Charges:
-        calls, answered, treated = snapshot.records.calls, interview_days(snapshot), Treated.of(snapshot, settings)
+        calls, answered, treated = snapshot.calls, interview_days(snapshot), Treated.of(snapshot, settings)
         fees, credited = (
             np.array([m.interview_cost for m in settings.modes.values()]),
-            attempts.outcome != attempts.result,
+            np.flatnonzero(attempts.outcome != attempts.result),
         )
         case, mode = attempts.case[credited], attempts.mode[credited]
         parts = [
-            (calls["case"].to_numpy(), day_numbers(calls), calls["mode"].to_numpy(), call_costs(snapshot, settings)),
+            (calls["case"], day_numbers(calls), calls["mode"], call_costs(snapshot, settings)),
             (case, answered[case], mode, fees[mode]),
         ]
         for since, given, treatment in zip(treated.since.T, treated.given.T, settings.treatments.values(), strict=True):
@@ -47,20 +47,20 @@ class Charges:
 def list_prices(settings: Settings, mode: np.ndarray, interviews: np.ndarray) -> np.ndarray:
     """What attempts that bring so many interviews cost at the prices in study.toml."""
     attempt, fee = np.array([[each.attempt_cost, each.interview_cost] for each in settings.modes.values()], float).T
-    return attempt[mode] + fee[mode] * interviews
+    return attempt.take(mode) + fee.take(mode) * interviews
 
 
 def call_costs(snapshot: Snapshot, settings: Settings, *, trips: bool = True) -> np.ndarray:
     """What each call row cost: its own figure, else its mode's prices and its share of the trip."""
-    calls = snapshot.records.calls
-    mode, stated = calls["mode"].to_numpy(), calls["cost"].to_numpy()
+    calls = snapshot.calls
+    mode, stated = calls["mode"], calls["cost"]
     # With a roster, one visit may bring several persons' interviews.
-    won = calls["interviews"].to_numpy() if "interviews" in calls else interviewed_once(calls) == Disposition.INTERVIEW
+    won = calls["interviews"] if "interviews" in calls else interviewed_once(calls) == Disposition.INTERVIEW.value
     priced = list_prices(settings, mode, won)
     priced[returned_rows(calls, settings)[0]] = 0
     for name, price in settings.rules.trip_cost.items() if trips else ():
         rows = mode == list(settings.modes).index(name)
-        made = calls.loc[rows, ["day", "interviewer"]]
+        made = snapshot.records.calls.loc[rows, ["day", "interviewer"]]
         made["cluster"] = own_cluster(snapshot.records.cases)[calls["case"][rows]]
         priced[rows] += price / made.groupby(list(made), dropna=False)["day"].transform("size").to_numpy()
     return np.where(np.isnan(stated), priced, stated)
@@ -72,4 +72,4 @@ def case_costs(snapshot: Snapshot, settings: Settings, attempts: Attempts) -> np
 
 
 def spent(snapshot: Snapshot, settings: Settings, attempts: Attempts) -> float:
-    return float(case_costs(snapshot, settings, attempts).sum())
+    return float(Charges.of(snapshot, settings, attempts).amount.sum())

@@ -3,46 +3,43 @@
 from __future__ import annotations
 
 import numpy as np
-import pandas as pd
 
 from adaptive.dispositions import Disposition
 from adaptive.fieldwork.calendar import day_numbers
+from adaptive.fieldwork.snapshot import Columns
 from adaptive.settings import Settings
 
 
-def returned_rows(calls: pd.DataFrame, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
+def returned_rows(calls: Columns, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
     """The rows that record an earlier piece's return, and the rows that sent those pieces.
 
     A bounce may also be the only record of a new mailing. It is taken for one if the case could still get that mode,
     and others were sent it on that day.
     """
     modes, none = settings.modes.values(), np.zeros(0, np.intp)
-    mode, case, bad = (
-        calls["mode"].to_numpy(),
-        calls["case"].to_numpy(),
-        calls["result"].to_numpy() == Disposition.BAD_ADDRESS,
-    )
-    mailed = ~np.array([each.interviewer_led for each in modes])[mode]
-    if settings.calls.layout or not (mailed & bad).any():
+    mode, case, bad = calls["mode"], calls["case"], calls["result"] == Disposition.BAD_ADDRESS.value
+    unled = np.array([not each.interviewer_led for each in modes])
+    if settings.calls.layout or not unled[mode[bad]].any():
         return none, none
+    mailed = unled[mode]
     sent, bounced = np.flatnonzero(mailed & ~bad), np.flatnonzero(mailed & bad)
     piece, batch = case.astype(np.int64) * len(modes) + mode, day_numbers(calls) * len(modes) + mode
     sent = sent[np.argsort(piece[sent], kind="stable")]
-    keys = piece[sent] * len(calls) + sent
-    first, place = (np.searchsorted(keys, piece[bounced] * len(calls) + row) for row in (0, bounced))
+    keys = piece[sent] * len(case) + sent
+    first, place = (np.searchsorted(keys, piece[bounced] * len(case) + row) for row in (0, bounced))
     spent = place - first >= np.array([each.max_attempts or np.inf for each in modes])[mode[bounced]]
     back = (place > first) & (spent | ~np.isin(batch[bounced], batch[sent]))
     return bounced[back], sent[place[back] - 1]
 
 
-def undeliverable(calls: pd.DataFrame, settings: Settings, cases: int) -> np.ndarray:
+def undeliverable(calls: Columns, settings: Settings, cases: int) -> np.ndarray:
     """Cases x modes: whether the last word on the address that this mode uses is that it is bad.
 
     Pieces share an address if they go the same way; other modes without an interviewer, if they need the same column.
     """
     modes, found = settings.modes, np.zeros((cases, len(settings.modes)), bool)
-    mode, case, result = (calls[name].to_numpy() for name in ("mode", "case", "result"))
-    if not (result == Disposition.BAD_ADDRESS).any():
+    mode, case, result = (calls[name] for name in ("mode", "case", "result"))
+    if not (result == Disposition.BAD_ADDRESS.value).any():
         return found
     address = [
         settings.mailings[name].by if name in settings.mailings else (each.needs,) for name, each in modes.items()

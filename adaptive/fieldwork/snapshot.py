@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from adaptive.dispositions import Disposition
+from adaptive.fieldwork.classes import is_in
 from adaptive.fieldwork.households import household_positions, with_households
 from adaptive.fieldwork.periods import Periods, release
 from adaptive.fieldwork.phases import with_outside_draws
@@ -21,6 +22,8 @@ from adaptive.settings import Settings
 
 _FINAL = [Disposition.INTERVIEW, Disposition.INELIGIBLE]
 _UNDER_WAY = [Disposition.INTERVIEW, Disposition.PARTIAL, Disposition.APPOINTMENT, Disposition.CONTACT]
+_OF_THE_RECORDS = ("calls", "responses", "status", "responded", "answers", "last_worked", "_fingerprints")
+Columns = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -116,7 +119,22 @@ class Snapshot:
     def _decided(self) -> dict[str, Decided]:
         return Decided.by_kind(self.decisions)
 
-    @property
+    def with_decisions(self, decisions: pd.DataFrame) -> Snapshot:
+        """What follows from the records alone is not worked out again."""
+        changed = replace(self, decisions=decisions)
+        vars(changed).update({name: vars(self)[name] for name in _OF_THE_RECORDS if name in vars(self)})
+        return changed
+
+    @cached_property
+    def calls(self) -> Columns:
+        """The columns of `records.calls` but its categories, which are quicker to reach as arrays."""
+        return _columns(self.records.calls)
+
+    @cached_property
+    def responses(self) -> Columns:
+        return _columns(self.records.responses)
+
+    @cached_property
     def size(self) -> int:
         return len(self.records.cases)
 
@@ -133,48 +151,43 @@ class Snapshot:
     @cached_property
     def status(self) -> np.ndarray:
         """Each case's Disposition, from its calls and its row in the responses."""
-        calls, responses = self.records.calls, self.records.responses
-        stated = responses["status"].to_numpy()
-        answered = responses["case"].to_numpy()[stated < 0]
-        case = np.concatenate([calls["case"].to_numpy(), answered])
-        result = np.concatenate([calls["result"].to_numpy(), np.full(len(answered), Disposition.INTERVIEW, np.int8)])
-        day = np.concatenate([calls["day"].to_numpy(), responses["day"].to_numpy()[stated < 0]])
+        calls, responses, interview = self.calls, self.responses, Disposition.INTERVIEW.value
+        case, result, day, stated = calls["case"].astype(np.intp), calls["result"], calls["day"], responses["status"]
+        answered, answered_on = responses["case"][stated < 0], responses["day"][stated < 0]
 
         # Each assignment overrules those before it, and within one the last row of a case wins.
         status = np.full(self.size, Disposition.UNTOUCHED, np.int8)
         status[case] = Disposition.UNKNOWN
-        known = result != Disposition.UNKNOWN
+        known = result != Disposition.UNKNOWN.value
         status[case[known]] = result[known]
         for lasting in (Disposition.REFUSAL, Disposition.PARTIAL, Disposition.OPT_OUT):
-            status[case[result == lasting]] = lasting
-        final = np.flatnonzero((result == Disposition.INTERVIEW) | (result == Disposition.INELIGIBLE))
-        # A call may be dated before the one it follows; the order of calls decides, and dates place the responses.
-        latest_day = pd.Series(day[final]).groupby(case[final]).cummax().to_numpy()
-        final = final[day[final] >= np.where(final < len(calls), day[final], latest_day)]
+            status[case[result == lasting.value]] = lasting
+        final = np.flatnonzero((result == interview) | (result == Disposition.INELIGIBLE.value))
         status[case[final]] = result[final]
-        status[responses["case"].to_numpy()[stated >= 0]] = stated[stated >= 0]
-        closing = self._standing_closure()
-        status = np.where((closing >= 0) & ~np.isin(status, [*self.closes, *_FINAL]), closing, status)
-        status[self.opted_out(results_only=True) & ~np.isin(status, _FINAL)] = Disposition.OPT_OUT
+        # A call may be dated before the one it follows; the order of calls decides, and dates place the responses.
+        status[answered[~(_latest(case[final], day[final], self.size)[answered] > answered_on)]] = interview
+        status[responses["case"][stated >= 0]] = stated[stated >= 0]
+        closing = self._standing_closure(case)
+        status = np.where((closing >= 0) & ~is_in(status, [*self.closes, *_FINAL]), closing, status)
+        status[self.opted_out(results_only=True) & ~is_in(status, _FINAL)] = Disposition.OPT_OUT
         return status
 
-    def _standing_closure(self) -> np.ndarray:
+    def _standing_closure(self, case: np.ndarray) -> np.ndarray:
         """Each case's last closing call, unless someone was reached after it; else -1. No lesser result undoes it."""
-        calls, responses = self.records.calls, self.records.responses
-        case, result, day = (calls[name].to_numpy() for name in ("case", "result", "day"))
+        result, responses = self.calls["result"], self.responses
         last, since = np.full(self.size, -1, np.int8), np.full(self.size, np.datetime64("NaT", "s"))
         closing = [each for each in self.closes if each != Disposition.INTERVIEW]
-        telling = np.isin(result, [*closing, *_UNDER_WAY])
-        last[case[telling]], since[case[telling]] = result[telling], day[telling]
-        begun = responses[responses["status"].to_numpy() == Disposition.PARTIAL]
-        last[begun["case"].to_numpy()[begun["day"].to_numpy() > since[begun["case"]]]] = -1
-        return np.where(np.isin(last, closing), last, np.int8(-1))
+        rows = np.flatnonzero(is_in(result, [*closing, *_UNDER_WAY]))
+        last[case[rows]], since[case[rows]] = result[rows], self.calls["day"][rows]
+        begun = responses["status"] == Disposition.PARTIAL.value
+        last[responses["case"][begun & (responses["day"] > since[responses["case"]])]] = -1
+        return np.where(is_in(last, closing), last, np.int8(-1))
 
     def opted_out(self, *, results_only: bool = False) -> np.ndarray:
         """The cases that have ever asked for no contact, whatever has been recorded since."""
         records, never = self.records, np.zeros(self.size, bool)
-        for rows, column in ((records.calls, "result"), (records.responses, "status")):
-            never[rows["case"].to_numpy()[rows[column].to_numpy() == Disposition.OPT_OUT]] = True
+        for rows, column in ((self.calls, "result"), (self.responses, "status")):
+            never[rows["case"][rows[column] == Disposition.OPT_OUT.value]] = True
         if len(kept := records.opt_outs):
             never |= records.cases["case_id"].isin(kept["case_id"][kept["is_result"] | (not results_only)]).to_numpy()
         return never
@@ -186,21 +199,18 @@ class Snapshot:
     @cached_property
     def answers(self) -> dict[str, np.ndarray]:
         """Each outcome for every case; NaN unless the case is a respondent who answered that item."""
-        case = self.records.responses["case"].to_numpy()
+        case, answers = self.responses["case"], self.records.answers
         columns = {}
-        for name, values in self.records.answers.items():
+        for name, values in zip(answers, answers.to_numpy(float).T, strict=True):
             column = np.full(self.size, np.nan)
-            column[case] = values.to_numpy(float)
+            column[case] = values
             columns[str(name)] = np.where(self.responded, column, np.nan)
         return columns
 
     @cached_property
     def last_worked(self) -> np.ndarray:
         """The day of each case's latest call; NaT if it has none."""
-        calls = self.records.calls
-        latest = np.full(self.size, np.datetime64("NaT", "s")).view(np.int64)
-        np.maximum.at(latest, calls["case"].to_numpy(), calls["day"].to_numpy("datetime64[s]").view(np.int64))
-        return latest.view("datetime64[s]")
+        return _latest(self.calls["case"], self.calls["day"], self.size)
 
     @cached_property
     def selection(self) -> Selection:
@@ -247,28 +257,46 @@ class Snapshot:
         return fingerprints(self.records.cases["case_id"])
 
 
+def _columns(frame: pd.DataFrame) -> Columns:
+    return {
+        str(name): frame[name].to_numpy()
+        for name, kind in frame.dtypes.items()
+        if not isinstance(kind, pd.CategoricalDtype)
+    }
+
+
+def _latest(case: np.ndarray, day: np.ndarray, cases: int) -> np.ndarray:
+    latest = np.full(cases, np.datetime64("NaT", "s")).view(np.int64)
+    np.maximum.at(latest, case, np.asarray(day, "datetime64[s]").view(np.int64))
+    return latest.view("datetime64[s]")
+
+
 def _before(records: Records, morning: np.datetime64) -> Records:
-    answered = records.responses["day"].to_numpy() < morning
+    answered, held, opt_outs = records.responses["day"].to_numpy() < morning, records.held, records.opt_outs
     return replace(
         records,
         calls=_without_unused_levels(_rows(records.calls, records.calls["day"].to_numpy() < morning)),
         responses=_rows(records.responses, answered),
         answers=_rows(records.answers, answered),
-        held=_rows(records.held, records.held["day"].to_numpy() < morning),
-        opt_outs=_rows(records.opt_outs, ~(records.opt_outs["day"].to_numpy() >= morning)),
+        held=_rows(held, held["day"].to_numpy() < morning) if len(held) else held,
+        opt_outs=_rows(opt_outs, ~(opt_outs["day"].to_numpy() >= morning)) if len(opt_outs) else opt_outs,
         persons=records.persons and _before(records.persons, morning),
     )
 
 
 def _rows(frame: pd.DataFrame, keep: np.ndarray) -> pd.DataFrame:
-    return frame if keep.all() else frame[keep].reset_index(drop=True)
+    return frame if keep.all() else frame.take(np.flatnonzero(keep)).reset_index(drop=True)
 
 
 def _without_unused_levels(frame: pd.DataFrame) -> pd.DataFrame:
     trimmed = {}
-    for name, values in frame.items():
-        if isinstance(values.dtype, pd.CategoricalDtype):
-            used = np.bincount(values.array.codes + np.int64(1), minlength=len(values.array.categories) + 1)[1:] > 0
-            if not used.all():
-                trimmed[str(name)] = values.cat.set_categories(values.array.categories[used])
+    for name, kind in frame.dtypes.items():
+        if isinstance(kind, pd.CategoricalDtype) and len(kind.categories):
+            codes, used = frame[name].array.codes, np.zeros(len(kind.categories) + 1, bool)
+            used[codes] = True
+            if not (used := used[:-1]).all():
+                codes = np.append(np.cumsum(used) - 1, -1).astype(codes.dtype)[codes]
+                trimmed[str(name)] = pd.Categorical.from_codes(
+                    codes, kind.categories[used], kind.ordered, validate=False
+                )
     return frame.assign(**trimmed) if trimmed else frame

@@ -19,6 +19,22 @@ from policies.targets import Offers, Requirement, meet
 
 _DRAWS, _CASES = 32, 400
 _ROUNDS = 6
+# The model's relative error in a group is known from the draws to about an eighth. It moves less than that when this
+# share of the group's interviews come from other cases or modes, so such a plan needs no draws of its own.
+_ALIKE = 0.25
+
+
+@dataclass(frozen=True)
+class _Redrawn:
+    """Some of the cases to be worked, and their chances of an interview under draws from the response model."""
+
+    rows: np.ndarray
+    chances: np.ndarray
+    expected: np.ndarray  # the plan's interviews, as open cases x modes
+
+    def serves(self, expected: np.ndarray, needs: list[Requirement]) -> bool:
+        moved, whole = np.abs(expected - self.expected).sum(1), expected.sum(1)
+        return all((each.gain(moved) <= _ALIKE * each.gain(whole)).all() for each in needs)
 
 
 @dataclass(frozen=True)
@@ -40,8 +56,9 @@ class StudyPolicy:
         pursued = [each for each in pursued if each.known]
         if not pursued and not planning.next_wave_worth:
             return free
-        needs = self.requirements(situation, free, pursued)
-        interviews = situation.outlook(free).interviews.sum(1)
+        expected = situation.outlook(free).interviews
+        redrawn, interviews = self._redrawn(situation, free, expected), expected.sum(1)
+        needs = self._requirements(situation, interviews, redrawn, pursued)
         on_course = all((each.gain(interviews) >= each.needed + each.margin).all() for each in needs)
         if on_course and not thrifty and not planning.next_wave_worth:
             return free
@@ -51,8 +68,10 @@ class StudyPolicy:
         plan = offers.plan(meet(offers, needs, worth, situation.budget), free.stop)
         # Credits and margins were those of another plan, so go round until plan and targets agree.
         for done in range(_ROUNDS if pursued else 0):
-            before, needs = needs, self.requirements(situation, plan, pursued)
-            interviews = situation.outlook(plan).interviews.sum(1)
+            if not redrawn.serves(expected := situation.outlook(plan).interviews, needs):
+                redrawn = self._redrawn(situation, plan, expected)
+            interviews = expected.sum(1)
+            before, needs = needs, self._requirements(situation, interviews, redrawn, pursued)
             if all(_agree(old, new, interviews) for old, new in zip(before, needs, strict=True)):
                 break
             needs = [_blend(old, new, interviews, 0.5 ** (done + 1)) for old, new in zip(before, needs, strict=True)]
@@ -64,8 +83,9 @@ class StudyPolicy:
         pursued = [each for each in self.targets if each.target.pursue and each.known]
         if self.models.settings.plan.subsampling == "always" or not pursued:
             return False
-        interviews = outlook.interviews.sum(1)
-        return any((each.gain(interviews) < each.needed).any() for each in self.gaps(situation, plan, pursued))
+        interviews, chance = outlook.interviews.sum(1), situation.outlook(plan).interviews.sum(1)
+        needs = (_need(each, situation, chance)[0] for each in pursued)
+        return any((each.gain(interviews) < each.needed).any() for each in needs)
 
     def _without_targets(self, situation: Situation) -> Plan:
         aim, sample = self.models.settings.plan.aim, situation.sample
@@ -77,39 +97,46 @@ class StudyPolicy:
             return allocate(replace(situation, budget=budget), MostResponse(counts))
         return allocate(situation)
 
-    def requirements(self, situation: Situation, plan: Plan, targets: list[Domains]) -> list[Requirement]:
+    def _requirements(
+        self, situation: Situation, chance: np.ndarray, redrawn: _Redrawn, targets: list[Domains]
+    ) -> list[Requirement]:
         z = ndtri(self.models.settings.plan.assurance)
-        return [replace(each, margin=z * each.margin) for each in self.gaps(situation, plan, targets)]
+        gaps = (_gap(each, situation, chance, redrawn) for each in targets)
+        return [replace(each, margin=z * each.margin) for each in gaps]
 
     def gaps(self, situation: Situation, plan: Plan, targets: list[Domains]) -> list[Requirement]:
         """What each target still needs, with a margin of one standard deviation of what this plan would bring."""
         if not targets:
             return []
-        sample, case = situation.sample, situation.case
-        chance = situation.outlook(plan).interviews.sum(1)
-        few, drawn = self._redrawn(situation, plan)
-        gaps = []
-        for domains in targets:
-            standing = domains.standing(sample, situation.eventual(chance))
-            needed = standing.total - domains.sum(standing.credit * sample.responded)
-            need = Requirement(domains.group[case], standing.credit[case], needed)
-            luck = need.gain(need.credit * chance * (1 - chance))
-            model = _shared_error(need.group[few], drawn, len(needed)) * need.gain(chance) ** 2
-            goal = standing.doubt * np.where(np.isfinite(standing.total), standing.total, 0)
-            spread = np.sqrt(luck + model + goal**2)
-            gaps.append(replace(need, margin=spread if domains.target.outcome else spread * (needed > 0)))
-        return gaps
+        redrawn = self._redrawn(situation, plan, situation.outlook(plan).interviews)
+        return [_gap(each, situation, redrawn.expected.sum(1), redrawn) for each in targets]
 
-    def _redrawn(self, situation: Situation, plan: Plan) -> tuple[np.ndarray, np.ndarray]:
-        """Some of the cases to be worked, and their chances of an interview under draws from the response model."""
+    def _redrawn(self, situation: Situation, plan: Plan, expected: np.ndarray) -> _Redrawn:
         few = some_worked(situation, plan, _CASES)
         case, attempts = situation.case[few], plan.attempts[few]
         any_window = np.full(attempts.shape, -1)
-        return few, drawn_outlook(self.models.hazard, case, attempts, plan.modes_in_order, any_window, self._draws)[0]
+        drawn = drawn_outlook(self.models.hazard, case, attempts, plan.modes_in_order, any_window, self._draws)
+        return _Redrawn(few, drawn[0], expected)
 
     @cached_property
     def _draws(self) -> dict[Stage, np.ndarray]:
         return self.models.hazard.coefficients(np.random.default_rng(self.models.settings.seed), _DRAWS)
+
+
+def _need(domains: Domains, situation: Situation, chance: np.ndarray) -> tuple[Requirement, np.ndarray]:
+    """What a target still needs if open cases respond with these chances; and the error in the goal itself."""
+    standing, case = domains.standing(situation.sample, situation.eventual(chance)), situation.case
+    needed = standing.total - domains.sum(standing.credit * situation.sample.responded)
+    doubt = standing.doubt * np.where(np.isfinite(standing.total), standing.total, 0)
+    return Requirement(domains.group[case], standing.credit[case], needed), doubt
+
+
+def _gap(domains: Domains, situation: Situation, chance: np.ndarray, redrawn: _Redrawn) -> Requirement:
+    need, goal = _need(domains, situation, chance)
+    luck = need.gain(need.credit * chance * (1 - chance))
+    model = _shared_error(need.group[redrawn.rows], redrawn.chances, len(need.needed)) * need.gain(chance) ** 2
+    spread = np.sqrt(luck + model + goal**2)
+    return replace(need, margin=spread if domains.target.outcome else spread * (need.needed > 0))
 
 
 def _agree(old: Requirement, new: Requirement, interviews: np.ndarray) -> bool:
@@ -127,8 +154,9 @@ def _blend(old: Requirement, new: Requirement, interviews: np.ndarray, pace: flo
 
 def _shared_error(group: np.ndarray, drawn: np.ndarray, groups: int) -> np.ndarray:
     """The relative variance of each group's interviews over the draws; the others' median where few cases show it."""
-    totals = np.zeros((groups, drawn.shape[1]))
-    np.add.at(totals, group, drawn)
+    draws = drawn.shape[1]
+    cell = (group * draws)[:, None] + np.arange(draws)
+    totals = np.bincount(cell.ravel(), drawn.ravel(), groups * draws).reshape(groups, draws)
     relative = totals.var(1, ddof=1) / np.maximum(totals.mean(1), 1e-9) ** 2
     shown = np.bincount(group, minlength=groups) >= 3
     return np.where(shown, relative, np.median(relative[shown]) if shown.any() else relative.max())

@@ -116,7 +116,7 @@ def make_plan(models: FittedModels, policy: Policy | None, *, foresee: bool = Tr
 def _as_if_approved(models: FittedModels, proposed: Proposed) -> FittedModels:
     paradata, snapshot = models.paradata, models.snapshot
     decisions = pd.concat([snapshot.decisions, Proposed.table([proposed], snapshot.as_of)], ignore_index=True)
-    snapshot = replace(snapshot, decisions=decisions)
+    snapshot = snapshot.with_decisions(decisions)
     call_history = replace(paradata.call_history, treated=Treated.of(snapshot, paradata.settings))
     return models.with_paradata(replace(paradata, snapshot=snapshot, call_history=call_history))
 

@@ -39,25 +39,26 @@ class Appointments:
     @classmethod
     def of(cls, paradata: Paradata, case: np.ndarray, *, void: np.ndarray) -> Appointments:
         """The last appointment holds until someone is reached again, or a call is made on or after its day."""
-        snapshot, calls = paradata.snapshot, paradata.snapshot.records.calls
-        whose, result, mode = (calls[name].to_numpy() for name in ("case", "result", "mode"))
-        agreed, day = calls["appointment"].to_numpy("datetime64[s]"), calls["day"].to_numpy("datetime64[s]")
+        snapshot, calls = paradata.snapshot, paradata.snapshot.calls
+        whose, result, mode, agreed, day = (calls[name] for name in ("case", "result", "mode", "appointment", "day"))
         # Some systems repeat an old appointment on later rows.
-        dated = (agreed >= day) & ~(agreed <= calls["time"].to_numpy("datetime64[s]"))
-        row = last_row(whose, dated | (result == Disposition.APPOINTMENT), snapshot.size)[case]
+        dated = (agreed >= day) & ~(agreed <= calls["time"])
+        row = last_row(whose, dated | (result == Disposition.APPOINTMENT.value), snapshot.size)[case]
         if (row < 0).all():
             no = np.zeros(len(case), bool)
             return cls(no, no, no, no, np.full(len(case), NO_TIME), row, row)
-        reached = last_row(whose, REACHED[result], snapshot.size)[case]
-        called = last_row(whose, paradata.predictors.led[mode], snapshot.size)[case]
+        reached = last_row(whose, REACHED.take(result), snapshot.size)[case]
+        called = last_row(whose, paradata.predictors.led.take(mode), snapshot.size)[case]
         standing, time = (row >= 0) & (reached <= row) & ~void, np.where(dated[row], agreed[row], NO_TIME)
         morning, on = np.datetime64(snapshot.as_of, "D"), time.astype("datetime64[D]")
         lately = morning - np.timedelta64(paradata.settings.rules.appointment_days, "D")
         fixed = standing & (on >= morning)
         missed = standing & (on < morning) & (on >= lately) & ((called <= row) | (day[called] < on))
         undated = standing & np.isnat(time) & (called <= row) & (day[row] >= lately)
-        time, who = np.where(fixed | missed, time, NO_TIME), calls["interviewer"].array.codes[row].astype(np.intp)
-        return cls(fixed, fixed & (on == morning), missed, undated, time, mode[row].astype(np.intp), who)
+        time, who = np.where(fixed | missed, time, NO_TIME), snapshot.records.calls["interviewer"].array.codes[row]
+        return cls(
+            fixed, fixed & (on == morning), missed, undated, time, mode[row].astype(np.intp), who.astype(np.intp)
+        )
 
 
 @dataclass(frozen=True)

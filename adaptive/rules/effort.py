@@ -22,7 +22,7 @@ def reachable(paradata: Paradata, case: np.ndarray) -> np.ndarray:
     for place, mode in enumerate(paradata.settings.modes.values()):
         if mode.needs:
             has[:, place] = flagged(labels[mode.needs])[case]
-    return has & ~undeliverable(paradata.snapshot.records.calls, paradata.settings, paradata.snapshot.size)[case]
+    return has & ~undeliverable(paradata.snapshot.calls, paradata.settings, paradata.snapshot.size)[case]
 
 
 def left_by_mode(paradata: Paradata, case: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from adaptive.fieldwork.calendar import day_number
+from adaptive.fieldwork.classes import is_in
 from adaptive.fieldwork.history import closing_results
 from adaptive.fieldwork.treatments import control_group
 from adaptive.models.paradata import Paradata
@@ -86,7 +87,7 @@ class Limits:
         closes = closing_results(settings)
         never, ordered = barred(paradata), Overrides.of(paradata, closes)
         reopened = ordered.attempt & ~never & ~snapshot.responded
-        case = np.flatnonzero((~np.isin(snapshot.status, closes) | reopened) & ~snapshot.expired)
+        case = np.flatnonzero((~is_in(snapshot.status, closes) | reopened) & ~snapshot.expired)
         never, orders, owners = never[case], ordered.take(case), Owners.of(paradata)
         held_back = snapshot.held_back[case] & ~orders.attempt
         idle = never | orders.hold | orders.stop | ((snapshot.subsampling[case] == 0) & ~orders.attempt & ~held_back)

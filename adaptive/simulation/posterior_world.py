@@ -20,6 +20,7 @@ from adaptive.simulation.world import DAY, NO_TIME, AttemptResults, Round
 
 # Before any answer is in, the frame is taken to explain this share of an outcome's variance.
 _GUESSED_R_SQUARED = 0.2
+_MANY = 400  # attempts, among which it pays to find those with the same history
 _GUESSED_DELAYS = np.array([0, 0, 1, 1, 2, 3, 4, 6, 10])
 
 
@@ -43,7 +44,8 @@ class PosteriorDraw:
 
     def chances(self, case: np.ndarray, history: History) -> dict[Stage, np.ndarray]:
         """The hazard's, with the cases' part of the logits kept from day to day."""
-        predictors, (distinct, pattern) = self.hazard.paradata.predictors, history.distinct()
+        predictors = self.hazard.paradata.predictors
+        distinct, pattern = history.distinct() if len(case) > _MANY else (history, slice(None))
         logit, contexts = (predictors.features(distinct) @ self._by_feature)[pattern], predictors.context(distinct)
         for context in set(contexts.tolist()):
             rows = np.flatnonzero((contexts == context)[pattern])

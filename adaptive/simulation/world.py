@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 import pandas as pd
 
-from adaptive.records import CALL_COLUMNS, Records
+from adaptive.records import CALL_COLUMNS, RESPONSE_COLUMNS, Records
 
 DAY = np.timedelta64(86400, "s")
 NO_TIME = np.datetime64("NaT", "s")
@@ -58,13 +58,17 @@ class Log:
 
     def __init__(self, records: Records, outcomes: dict[str, np.ndarray]) -> None:
         self._before, self._outcomes = records, outcomes
-        issued, seen = (table["interviewer"].cat.categories.astype(str) for table in (records.cases, records.calls))
-        self.interviewers = issued.union(seen)
-        calls = records.calls.assign(
-            interviewer=self.interviewers.get_indexer(records.calls["interviewer"]),
-            contact_point=records.calls["contact_point"].cat.codes,
-        )
-        self._calls = {name: [calls[name].to_numpy()] for name in CALL_COLUMNS}
+        issued, seen = (table["interviewer"].array.categories.astype(str) for table in (records.cases, records.calls))
+        self.interviewers = issued if issued.equals(seen) else issued.union(seen)
+        calls = {name: records.calls[name].array for name in CALL_COLUMNS}
+        self._categories = {
+            "interviewer": pd.CategoricalDtype(self.interviewers),
+            "contact_point": calls["contact_point"].dtype,
+        }
+        calls["interviewer"] = np.append(self.interviewers.get_indexer(seen), -1)[calls["interviewer"].codes]
+        calls["contact_point"] = calls["contact_point"].codes
+        self._calls = {name: [np.asarray(values)] for name, values in calls.items()}
+        self._responses = {name: records.responses[name].to_numpy() for name in RESPONSE_COLUMNS}
         self.answered_on = np.full(len(records.cases), NO_TIME)
 
     def add(self, attempts: Round, results: AttemptResults, cost: np.ndarray | None = None) -> None:
@@ -81,9 +85,7 @@ class Log:
             "contact_point": np.full(size, -1),
         }
         for name, values in row.items():
-            self._calls[name].append(
-                values.astype(self._calls[name][0].dtype if CALL_COLUMNS[name] != "category" else int)
-            )
+            self._calls[name].append(values)
         answers = results.answers_in >= 0
         self.expect(attempts.case[answers], day + results.answers_in[answers] * DAY)
 
@@ -93,27 +95,33 @@ class Log:
 
     def records(self) -> Records:
         before = self._before
-        columns = {name: np.concatenate(pieces) for name, pieces in self._calls.items()}
-        self._calls = {name: [values] for name, values in columns.items()}
+        columns = {
+            name: np.concatenate(pieces, dtype=None if name in self._categories else pieces[0].dtype, casting="unsafe")
+            for name, pieces in self._calls.items()
+        }
         order = np.argsort(columns["case"], kind="stable")
         calls = {name: values[order] for name, values in columns.items()}
-        calls["interviewer"] = pd.Categorical.from_codes(calls["interviewer"], self.interviewers)
-        calls["contact_point"] = pd.Categorical.from_codes(
-            calls["contact_point"], dtype=before.calls["contact_point"].dtype
-        )
+        self._calls = {name: [values] for name, values in calls.items()}
+        for name, kind in self._categories.items():
+            calls[name] = pd.Categorical.from_codes(calls[name], dtype=kind, validate=False)
 
         new = np.flatnonzero(~np.isnat(self.answered_on))
-        kept = np.isnat(self.answered_on[before.responses["case"].to_numpy()])
-        order = np.argsort(np.concatenate([before.responses["case"].to_numpy()[kept], new]))
+        kept = np.isnat(self.answered_on[self._responses["case"]])
+        order = np.argsort(np.concatenate([self._responses["case"][kept], new]), kind="stable")
 
-        def joined(old: pd.Series, added: np.ndarray) -> np.ndarray:
-            return np.concatenate([old.to_numpy()[kept], added.astype(old.dtype)])[order]
+        def joined(old: np.ndarray, added: np.ndarray) -> np.ndarray:
+            return np.concatenate([old[kept], added.astype(old.dtype)])[order]
 
         added = {"case": new, "day": self.answered_on[new], "status": np.full(len(new), -1)}
-        responses = pd.DataFrame({name: joined(before.responses[name], values) for name, values in added.items()})
-        answers = {name: joined(before.answers[name], values[new]) for name, values in self._outcomes.items()}
+        responses = {name: joined(self._responses[name], values) for name, values in added.items()}
+        answers = {
+            name: joined(before.answers[name].to_numpy(), values[new]) for name, values in self._outcomes.items()
+        }
         return replace(
-            before, calls=pd.DataFrame(calls), responses=responses, answers=pd.DataFrame(answers, index=responses.index)
+            before,
+            calls=pd.DataFrame(calls, copy=False),
+            responses=pd.DataFrame(responses, copy=False),
+            answers=pd.DataFrame(answers, pd.RangeIndex(len(order)), copy=False),
         )
 
 
