@@ -38,7 +38,7 @@ def engine(hazard, whole, rows, covariates):
     }
     chance = {}
     for stage, posterior in hazard.posteriors.items():
-        design = hazard.data[stage].design
+        design = hazard.data[stage].layout
         own, slopes, *effects = design.split(posterior.mean)
         by_context = design.loading @ slopes.reshape(design.loading.shape[1], -1) * design.known
         linear = features @ own + (covariates[case] * by_context[context]).sum(1)

@@ -94,7 +94,7 @@ class FittedModels:
 
         terms = respondent_terms(paradata, eligibility.chance, updater)
         penalty = ridge_penalty(paradata.predictors.basis)
-        ridge = Ridge.of(terms.rows.matrix[:, : terms.design.main_effects], respondents.fit_weight, penalty)
+        ridge = Ridge.of(terms.main_effects, respondents.fit_weight, penalty)
         answers = np.column_stack([paradata.comparable_answers[name][rows] for name in names])
         binary = [settings.outcomes[name].kind == "binary" for name in names]
         by_domain = _with_domains(ridge, penalty, snapshot, settings) if np.isnan(answers).any() else ridge

@@ -23,12 +23,12 @@ def compare_interviewers(hazard: Hazard) -> dict[str, InterviewerRates]:
     for stage in (CONTACT, INTERVIEW) if len(names) > 1 else ():
         data, posterior = hazard.data[stage], hazard.posteriors[stage]
         place = [kind for kind, _ in hazard.paradata.factors(stage)].index("interviewer")
-        factor = (data.design.narrow, data.design.wide)[place]
-        trials, events = factor.total(np.ones(len(data.y))), factor.total(data.y)
+        who = hazard.paradata.attempts.interviewer[data.among] + 1
+        trials, events = (np.bincount(who, each, len(names) + 1)[1:] for each in (None, data.event[data.among]))
         if not 0 < events.sum() < trials.sum():
             continue
         variances = posterior.covariance.variances if place else posterior.covariance.first_variances
-        effect, sd = (data.design.split(each)[2 + place] for each in (posterior.mean, np.sqrt(variances)))
+        effect, sd = (data.layout.split(each)[2 + place] for each in (posterior.mean, np.sqrt(variances)))
         team = events.sum() / trials.sum()
         adjusted, lower, upper = expit(logit(team) + effect + np.outer([0, -Z95, Z95], sd))
         clear = _discoveries(2 * ndtr(-np.abs(effect) / sd))

@@ -22,6 +22,15 @@ class Factor:
     level: np.ndarray
     size: int
 
+    @classmethod
+    def of(cls, codes: np.ndarray, rows: np.ndarray, size: int) -> Factor:
+        """From these rows of `codes`, in which -1 stands for none."""
+        if not size:
+            return cls(np.zeros(len(rows), np.intp), 0)
+        level = codes[rows]
+        level[level < 0] = size
+        return cls(level, size)
+
     def total(self, values: np.ndarray) -> np.ndarray:
         return np.bincount(self.level, values, self.size + 1)[:-1] if self.size else np.zeros(0)
 

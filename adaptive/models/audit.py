@@ -93,7 +93,7 @@ class _Subject:
 
 def _stage_subject(data: StageData, fast: Posterior, mean: np.ndarray) -> _Subject:
     target, name = ExactPosterior(data.data(), fast), f"response: {data.stage.name}"
-    return _Subject(name, target, len(data.y), fast.log_scale, fast.prior.names, np.asarray, mean, fast.sd)
+    return _Subject(name, target, int(data.among.sum()), fast.log_scale, fast.prior.names, np.asarray, mean, fast.sd)
 
 
 def _reachability_subject(mode: str, fast: Reachability) -> _Subject:

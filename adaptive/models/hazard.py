@@ -49,7 +49,7 @@ class Hazard:
     @cached_property
     def means(self) -> dict[Stage, np.ndarray]:
         """Posterior means. Predictions use the modes, at which the fitted chances add up to the results seen."""
-        return {s: posterior_mean(p, self.data[s].design, self.data[s].weight) for s, p in self.posteriors.items()}
+        return {s: posterior_mean(p, self.data[s].data()) for s, p in self.posteriors.items()}
 
     def coefficients(self, rng: np.random.Generator | None = None, draws: int = 1) -> dict[Stage, np.ndarray]:
         """The modes as one column; with `rng`, columns that vary about them as the posterior does."""
@@ -81,14 +81,14 @@ class Hazard:
         return expit(self.paradata.design(stage, rows).linear(self.posteriors[stage].mean))
 
     def history_logit(self, stage: Stage, coefficients: np.ndarray, features: np.ndarray) -> np.ndarray:
-        return features @ self.data[stage].design.split(coefficients)[0]
+        return features @ self.data[stage].layout.split(coefficients)[0]
 
     def case_logit(self, stage: Stage, coefficients: np.ndarray, case: np.ndarray, context: np.ndarray) -> np.ndarray:
         """The part of the logit that belongs to each case in its context, as cases x draws.
 
         The interviewer is taken to be the one who had the case last.
         """
-        paradata, design, draws = self.paradata, self.data[stage].design, coefficients.shape[1]
+        paradata, design, draws = self.paradata, self.data[stage].layout, coefficients.shape[1]
         _, slopes, *effects = design.split(coefficients)
         logit = design.case_slopes(slopes, paradata.covariates, case, context)
         levels = {"interviewer": self._last_interviewer, "cluster": paradata.cluster[0]}
@@ -154,7 +154,7 @@ def fit_hazard(paradata: Paradata, updater: Updater | None = None) -> Hazard:
     earlier = [(past, past.stages) for past in past_waves(paradata, updater)]
 
     def update(now: StageData) -> Posterior:
-        stage, (features, slopes, _, _) = now.stage, now.design.split(np.arange(len(now.prior.mean)))
+        stage, (features, slopes, _, _) = now.stage, now.layout.split(np.arange(len(now.prior.mean)))
         # How hard a mode finds people may change between waves while who is hard to find does not.
         levels = len(settings.modes)
         # The errors of each wave's reachability curve are its own.
@@ -163,8 +163,7 @@ def fit_hazard(paradata: Paradata, updater: Updater | None = None) -> Hazard:
         for past, then in earlier:
             if stage.name in then:
                 sources += past.sources(stage.name, then[stage.name].data, parts, updater)
-        # The indices that a search builds go with this copy of the design.
-        return updater.fit(stage.name, replace(now, design=replace(now.design)).data(), sources)
+        return updater.fit(stage.name, now.data(), sources)
 
     stages = paradata.stages()
     fitted = side_by_side(update, stages, cases=paradata.snapshot.size)

@@ -26,7 +26,13 @@ _SPREAD = 1.2  # of the log scales: each may well be ten times larger or smaller
 class OutcomeTerms:
     design: OutcomeDesign
     prior: Prior
-    rows: Regression  # of the cases that answered
+    rows: Regression | OutcomeDesign  # of the cases that answered
+
+    @property
+    def main_effects(self) -> np.ndarray:
+        """Their intercept and covariates."""
+        rows = self.rows
+        return rows.matrix[:, : self.design.main_effects] if isinstance(rows, Regression) else rows.with_intercept
 
     def data(self, y: np.ndarray, *, binary: bool) -> Data:
         return Data(self.rows, y, _in_logits(self.prior) if binary else self.prior, "binary" if binary else "normal")
@@ -105,5 +111,5 @@ def outcome_terms(
     cluster, clusters = paradata.cluster
     terms.append(Term([f"cluster[{name}]" for name in clusters], 0.12, component="sd of clusters"))
     rest = Regression(spline, cluster if clusters else None, len(clusters))
-    design = OutcomeDesign(covariates, pairs, rest)
+    design = OutcomeDesign.of(paradata.with_intercept, pairs, rest)
     return OutcomeTerms(design, Prior.of(terms, spread=_SPREAD), design.take(answered))

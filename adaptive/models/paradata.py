@@ -40,16 +40,22 @@ _ENOUGH_FOR_BLANKS = 8000  # cases
 
 @dataclass(frozen=True)
 class StageData:
-    """All that defines one stage's posterior: y ~ Bernoulli(expit(design b)) ^ weight, and b ~ prior."""
+    """All that defines one stage's posterior. Its rows are large, so they are laid out only when asked for."""
 
     stage: Stage
-    design: AttemptDesign
-    y: np.ndarray
-    weight: np.ndarray
+    paradata: Paradata
+    among: np.ndarray  # which attempts reach the stage
+    event: np.ndarray  # which of them it decides
     prior: Prior
+    layout: AttemptDesign  # of the coefficients; it has no rows
 
     def data(self) -> Data:
-        return Data(self.design, self.y, self.prior, "binary", self.weight)
+        """y ~ Bernoulli(expit(design b)) ^ weight, and b ~ prior."""
+        rows = np.flatnonzero(self.among)
+        weight = self.paradata.call_history.exposure[rows] if self.stage is CONTACT else np.ones(len(rows))
+        return Data(
+            self.paradata.design(self.stage, rows), self.event[rows].astype(float), self.prior, "binary", weight
+        )
 
 
 @dataclass(frozen=True)
@@ -147,8 +153,8 @@ class Paradata:
         features, context, pattern = self._histories
         loading, known, _ = self.predictors.loading(stage)
         case = self.attempts.case[rows]
-        levels = {"interviewer": self.attempts.interviewer[rows], "cluster": self.cluster[0][case]}
-        narrow, wide = (Factor(levels[kind] % (len(names) + 1), len(names)) for kind, names in self.factors(stage))
+        levels = {"interviewer": (self.attempts.interviewer, rows), "cluster": (self.cluster[0], case)}
+        narrow, wide = (Factor.of(*levels[kind], len(names)) for kind, names in self.factors(stage))
         return AttemptDesign(features, context, self.with_intercept, loading, known, case, pattern[rows], narrow, wide)
 
     def factors(self, stage: Stage) -> list[tuple[str, list[str]]]:
@@ -167,10 +173,8 @@ class Paradata:
         def rest(stage: Stage, among: np.ndarray, event: np.ndarray, *, possible: object = True) -> np.ndarray:
             """Add the stage, and give the attempts that it leaves undecided."""
             if possible:
-                rows = np.flatnonzero(among)
-                weight = self.call_history.exposure[rows] if stage is CONTACT else np.ones(len(rows))
-                data = self.design(stage, rows), event[rows].astype(float), weight, self._prior(stage)
-                stages.append(StageData(stage, *data))
+                layout = self.design(stage, np.zeros(0, np.intp))
+                stages.append(StageData(stage, self, among, event, self._prior(stage), layout))
             return among & ~event
 
         eligible = rest(INELIGIBLE, self.at_risk, outcome == Disposition.INELIGIBLE, possible=classes.get("ineligible"))
@@ -186,7 +190,7 @@ class Paradata:
         reached, won = eligible & ~missed, outcome == Disposition.INTERVIEW
         if (screened := self.attempts.screened) is not None:
             once_reached(reached & ~self.call_history.past.screened, screened | won, OF_THE_SCREENER)
-            reached &= screened | won
+            reached = reached & (screened | won)
         once_reached(reached, won, {})
         return stages
 

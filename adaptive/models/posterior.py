@@ -81,6 +81,11 @@ class Information:
         first = self.dense @ top + self.unit * (bottom @ self.cross)
         return np.concatenate([first, self.unit * (self.cross @ top) + self.diagonal * bottom])
 
+    def __add__(self, other: Information) -> Information:
+        """For further rows of the same regression, before either is divided."""
+        cross = np.asarray(self.cross) + np.asarray(other.cross)
+        return Information(self.dense + other.dense, cross, self.diagonal + other.diagonal)
+
     def __truediv__(self, divisor: float) -> Information:
         return Information(self.dense / divisor, self.cross, self.diagonal / divisor, self.unit / divisor)
 

@@ -174,6 +174,15 @@ class Predictors:
 
     def loading(self, stage: Stage) -> tuple[np.ndarray, np.ndarray, list[str]]:
         """By context: the weight of each block of slopes, and the columns that are known. Then the blocks' names."""
+        if stage not in self._loadings:
+            self._loadings[stage] = self._loading(stage)
+        return self._loadings[stage]
+
+    @cached_property
+    def _loadings(self) -> dict[Stage, tuple[np.ndarray, np.ndarray, list[str]]]:
+        return {}
+
+    def _loading(self, stage: Stage) -> tuple[np.ndarray, np.ndarray, list[str]]:
         slots, passes = len(self._window_contrasts), self._passes
         mode, window, first = np.indices((len(self.led), slots, passes)).reshape(3, -1)
         blocks, names = [np.ones((len(mode), 1))], [""]

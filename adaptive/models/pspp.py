@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from adaptive.models.matrices import with_zero
 from adaptive.models.outcome_design import OutcomeDesign
 from adaptive.models.penalised import Regression, expit
 from adaptive.models.posterior import Posterior
@@ -19,7 +20,8 @@ from adaptive.models.threads import cached_property
 def propensity_spline(logit: np.ndarray, responded: np.ndarray, knots: int) -> np.ndarray:
     """The logit propensity, then a hinge at each of `knots` evenly spaced points of the respondents' range."""
     places = np.linspace(logit[responded].min(), logit[responded].max(), knots + 2)[1:-1]
-    return np.column_stack([logit, np.maximum(logit[:, None] - places, 0)])
+    spline = logit[:, None] - np.append(0, places)
+    return np.maximum(spline, np.append(-np.inf, np.zeros(knots)), out=spline)
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class Prediction:
 
     design: OutcomeDesign  # every case
     respondents: Respondents
-    fitted_on: Regression  # their rows
+    fitted_on: Regression | OutcomeDesign  # their rows
     y: np.ndarray  # their answers, with the expected answer for a skipped one
     posterior: Posterior
     binary: bool
@@ -112,16 +114,17 @@ class Prediction:
 
     @cached_property
     def leverage(self) -> np.ndarray:
-        if len(self.y) > max(30 * self.design.frame_effects, 5000):
+        if not isinstance(self.fitted_on, Regression) or len(self.y) > max(30 * self.design.frame_effects, 5000):
             return self.curvature * (self.posterior.effective_parameters / self.curvature.sum())
         return self.curvature * self.fitted_on.prediction_variance(self.posterior.covariance)
 
     @cached_property
     def cluster_effect(self) -> np.ndarray:
         """The part of each respondent's prediction that is its cluster's own."""
-        effects = self.posterior.mean.copy()
-        effects[: self.fitted_on.matrix.shape[1]] = 0
-        return self.fitted_on.linear(effects) * self.slope[self.answered]
+        if (cluster := self.design.rest.group) is None:
+            return np.zeros(len(self.y))
+        effects = with_zero(self.posterior.mean[len(self.posterior.covariance.root) :])
+        return effects[cluster[self.answered]] * self.slope[self.answered]
 
     @cached_property
     def shrinkage_variance(self) -> float:

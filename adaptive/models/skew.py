@@ -2,19 +2,21 @@
 
 import numpy as np
 
-from adaptive.models.penalised import Design, expit
+from adaptive.models.penalised import expit
 from adaptive.models.posterior import Posterior
+from adaptive.models.updating import Data
 
 _WORK, _AT_ONCE = 4_000_000, 400_000  # rows x probes
 _MOST_PROBES = 48  # they leave the worst coefficient within about 0.05 posterior standard deviations
 
 
-def posterior_mean(posterior: Posterior, design: Design, weight: np.ndarray) -> np.ndarray:
+def posterior_mean(posterior: Posterior, data: Data) -> np.ndarray:
     """mode - C D' (w p (1 - p) (1 - 2 p) var(logit)) / 2, the next term of Laplace's expansion.
 
     Each row's variance is estimated from a few fixed vectors of random signs (Hutchinson 1990), whose noise averages
     out over the rows.
     """
+    design, weight = data.design, np.ones(len(data.y)) if data.weight is None else data.weight
     chance, variance = expit(design.linear(posterior.mean)), np.zeros(len(weight))
     count, at_once = int(np.clip(_WORK // (len(weight) + 1), 8, _MOST_PROBES)), 1 + _AT_ONCE // (len(weight) + 1)
     probes = posterior.covariance.correlated(np.random.default_rng(0).choice([-1.0, 1.0], (len(posterior.mean), count)))

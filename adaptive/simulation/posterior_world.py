@@ -39,7 +39,7 @@ class PosteriorDraw:
         self.delays = _delays(self.hazard)
         self.pending, self.pending_day = self._answers_on_their_way(rng)
         self._logits: dict[int, np.ndarray] = {}
-        nothing = np.eye(self.hazard.data[CONTACT].design.features.shape[1])
+        nothing = np.eye(self.hazard.data[CONTACT].layout.features.shape[1])
         self._by_feature = np.hstack([self.hazard.history_logit(*each, nothing) for each in self.coefficients.items()])
 
     def chances(self, case: np.ndarray, history: History) -> dict[Stage, np.ndarray]:

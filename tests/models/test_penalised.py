@@ -9,10 +9,12 @@ from hypothesis import strategies as st
 from scipy.special import digamma
 
 from adaptive.models.attempt_design import AttemptDesign, Factor
+from adaptive.models.outcome_design import OutcomeDesign
 from adaptive.models.penalised import Regression, expit, fit
 from adaptive.models.posterior import Prior, Term
 from adaptive.models.pspp import propensity_spline
 from adaptive.models.skew import posterior_mean
+from adaptive.models.updating import Data
 
 
 def flat(columns):
@@ -103,7 +105,9 @@ def test_the_skew_correction_reaches_the_exact_mean_of_a_logit(events, trials):
     # Under a flat prior on the logit the chance is Beta(events, misses), whose logit has a known mean.
     design, y = Regression(np.ones((trials, 1))), 1.0 * (np.arange(trials) < events)
     found, exact = fit(design, y, Prior.of([flat(1)]), "binary"), digamma(events) - digamma(trials - events)
-    assert abs(posterior_mean(found, design, np.ones(trials))[0] - exact) < 0.25 * abs(found.mean[0] - exact)
+    assert abs(posterior_mean(found, Data(design, y, found.prior, "binary"))[0] - exact) < 0.25 * abs(
+        found.mean[0] - exact
+    )
 
 
 @given(st.integers(0, 10_000))
@@ -135,3 +139,22 @@ def test_a_large_fit_with_products_in_single_precision_agrees_with_the_dense_for
     step = covariance @ ((y - fitted) @ full / found.dispersion - precision * found.mean)
     assert found.sd == pytest.approx(np.sqrt(covariance.diagonal()), rel=1e-3)
     assert np.abs(step / found.sd).max() < 1e-3
+
+
+@given(st.integers(0, 10_000), st.sampled_from([0, 1, 4]), st.sampled_from([0, 7]))
+def test_an_outcomes_factored_design_acts_as_its_full_matrix(seed, pairs, groups):
+    rng, rows = np.random.default_rng(seed), 9000
+    frame = sm.add_constant(rng.normal(0, 2, (rows, 5)).round(1))
+    left, right = np.array([[0, 0, 2, 3], [2, 4, 4, 4]])[:, :pairs]
+    spline, group = rng.normal(size=(rows, 2)), rng.integers(-1, groups, size=rows)
+    design = OutcomeDesign.of(frame, (left, right), Regression(spline, group if groups else None, groups))
+
+    clipped = np.clip(frame[:, 1:], -3, 3)
+    full = np.hstack([frame, clipped[:, left] * clipped[:, right], spline, np.eye(groups + 1)[group, :-1]])
+    coefficients, weight = rng.normal(size=(full.shape[1], 2)), rng.random((rows, 2))
+    for each in (design, design.take(np.arange(rows))):
+        for columns in (0, slice(None)):
+            assert np.allclose(each.linear(coefficients[:, columns]), full @ coefficients[:, columns], atol=1e-4)
+            assert np.allclose(each.score(weight[:, columns]), full.T @ weight[:, columns], atol=1e-2)
+        product = each.information(weight[:, 0]) @ coefficients[:, 0]
+        assert np.allclose(product, full.T @ (weight[:, 0] * (full @ coefficients[:, 0])), atol=0.1)
