@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from adaptive.estimation.fitted import FittedModels
 from adaptive.models.outcomes import OutcomeFit
@@ -64,7 +65,7 @@ class ExpectedVariance:
             # Predictions hold a cluster's effect only as far as its answers have shown it.
             unseen = np.append(1 / made.posterior.covariance.diagonal, 0)[clusters] * design.correction[design.psu]
             exposed = share * made.slope
-            together = np.unique(clusters * np.int64(self.groups) + self.group, return_inverse=True)[1]
+            together = pd.factorize(clusters * np.int64(self.groups) + self.group, size_hint=1024)[0]
             fixed += self.sum(unseen * exposed * (np.bincount(together, exposed)[together] - exposed))
         return fixed + headline.interviewers / fit.scale**2
 

@@ -8,7 +8,7 @@ import pandas as pd
 from adaptive.dispositions import Disposition
 from adaptive.fieldwork import Snapshot
 from adaptive.fieldwork.attempts import Attempts, interview_days
-from adaptive.fieldwork.calendar import day_number, day_numbers, weekday
+from adaptive.fieldwork.calendar import day_number, weekday
 from adaptive.fieldwork.costs import Charges
 from adaptive.fieldwork.history import REACHED, CallHistory
 from adaptive.indicators.accounting import undated
@@ -20,27 +20,27 @@ _DEEPEST = 12  # attempts in a mode; later ones count with this one
 
 
 def progress(snapshot: Snapshot, settings: Settings, charges: Charges) -> RunningTotals:
-    first, called, answered = day_number(settings.start), day_numbers(snapshot.records.calls), interview_days(snapshot)
+    first, answered, calls = day_number(settings.start), interview_days(snapshot), len(snapshot.records.calls)
     last = min(day_number(snapshot.as_of), day_number(settings.end) + 1)
     length = max(last - first, 1)
 
-    (no_calls, no_interview), calls = undated(snapshot), snapshot.records.calls
+    def running(day: np.ndarray, no_date: np.ndarray, amount: np.ndarray | None = None) -> tuple[np.ndarray, float]:
+        place = np.clip(day - (first - 1), 1, length)
+        place[no_date] = 0
+        sums = np.bincount(place, amount, length + 1).astype(float)
+        return np.append(0, sums[1:].cumsum()), float(sums[0])
+
+    no_calls, no_interview = undated(snapshot)
+    no_charge = no_calls[charges.case] & (charges.mode >= 0)
     # After the calls' own charges come those of interviews that had no call, and of treatments.
-    fee = (np.arange(len(charges.day)) >= len(calls)) & (charges.day == answered[charges.case])
+    fee = calls + np.flatnonzero(charges.day[calls:] == answered[charges.case[calls:]])
+    no_charge[fee] = no_interview[charges.case[fee]]
     parts = [
-        (answered[snapshot.responded], no_interview[snapshot.responded], 1),
-        (called, no_calls[calls["case"]], 1),
-        (
-            charges.day,
-            np.where(fee, no_interview[charges.case], no_calls[charges.case] & (charges.mode >= 0)),
-            charges.amount,
-        ),
+        running(answered[snapshot.responded], no_interview[snapshot.responded]),
+        running(charges.day[:calls], no_charge[:calls]),
+        running(charges.day, no_charge, charges.amount),
     ]
-    totals = [
-        np.bincount(np.clip(day - first, 0, length - 1) + 1, amount * ~lost, length + 1).cumsum()
-        for day, lost, amount in parts
-    ]
-    interviews, attempts, cost = (np.sum(amount * lost) for _, lost, amount in parts)
+    totals, (interviews, attempts, cost) = [total for total, _ in parts], (lost for _, lost in parts)
     days = (first + np.arange(length + 1)).astype("datetime64[D]").tolist()
     if last <= first:
         days, totals = days[:1], [total[1:] for total in totals]

@@ -78,7 +78,8 @@ class Hazard:
         """A stage's fitted chance for past attempts, whether or not they reached it."""
         if stage not in self.posteriors:
             return np.zeros(len(rows))
-        return expit(self.paradata.design(stage, rows).linear(self.posteriors[stage].mean))
+        mean, blocks = self.posteriors[stage].mean, np.array_split(rows, 1 + len(rows) // _ENOUGH_ATTEMPTS)
+        return np.concatenate([expit(self.paradata.design(stage, block).linear(mean)) for block in blocks])
 
     def history_logit(self, stage: Stage, coefficients: np.ndarray, features: np.ndarray) -> np.ndarray:
         return features @ self.data[stage].layout.split(coefficients)[0]

@@ -155,7 +155,10 @@ class Paradata:
         case = self.attempts.case[rows]
         levels = {"interviewer": (self.attempts.interviewer, rows), "cluster": (self.cluster[0], case)}
         narrow, wide = (Factor.of(*levels[kind], len(names)) for kind, names in self.factors(stage))
-        return AttemptDesign(features, context, self.with_intercept, loading, known, case, pattern[rows], narrow, wide)
+        # A block of attempts needs only its own cases' covariates.
+        first, last = (case.min(), case.max()) if len(case) else (0, -1)
+        own, case = self.with_intercept[first : last + 1], case - first
+        return AttemptDesign(features, context, own, loading, known, case, pattern[rows], narrow, wide)
 
     def factors(self, stage: Stage) -> list[tuple[str, list[str]]]:
         """The random intercepts and their levels, in the order of their coefficients."""
