@@ -44,7 +44,7 @@ class Attempts:
             begins[1:] = ~(redial & (case[1:] == case[:-1]) & (mode[1:] == mode[:-1]))
         back, sent = returned_rows(calls, settings)
         begins[back] = False
-        first, burst = np.flatnonzero(begins), np.cumsum(begins) - 1
+        first, burst = np.flatnonzero(begins), np.cumsum(begins, dtype=np.int32) - 1
         burst[back] = burst[sent]
         if len(first) < len(case):
             # A burst's result is its interview, else its last result that says more than "nobody answered".
@@ -53,10 +53,10 @@ class Attempts:
             for telling in (said, said & ~is_in(result, NO_ANSWER), result == Disposition.INTERVIEW):
                 merged[burst[telling]] = result[telling]
             result = merged
-        case, mode, day = case[first].astype(np.intp), mode[first].astype(np.intp), day_numbers(calls)[first]
+        case, mode, day = case[first].astype(np.intp), mode[first].astype(np.int16), day_numbers(calls)[first]
         outcome, matured = _credit_answers(snapshot, settings, case, day, mode, result)
         who = snapshot.records.calls["interviewer"].array
-        window = window_of(respondent_time(snapshot.records, settings, case, time[first]), settings)
+        window = window_of(respondent_time(snapshot.records, settings, case, time[first]), settings).astype(np.int16)
         names = [str(name) for name in who.categories.tolist()]
         staged = settings.screener and "screened" in calls
         screened = np.bincount(burst, calls["screened"], len(first)) > 0 if staged else None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,27 +28,34 @@ class Charges:
 
     @classmethod
     def of(cls, snapshot: Snapshot, settings: Settings, attempts: Attempts) -> Charges:
-        calls, answered, treated = snapshot.calls, interview_days(snapshot), Treated.of(snapshot, settings)
-        fees, credited = (
-            np.array([m.interview_cost for m in settings.modes.values()]),
-            np.flatnonzero(attempts.outcome != attempts.result),
-        )
-        case, mode = attempts.case[credited], attempts.mode[credited]
-        parts = [
-            (calls["case"], day_numbers(calls), calls["mode"], call_costs(snapshot, settings)),
-            (case, answered[case], mode, fees[mode]),
-        ]
-        for since, given, treatment in zip(treated.since.T, treated.given.T, settings.treatments.values(), strict=True):
-            promised = given & snapshot.responded, answered, treatment.interview_cost
-            for paid, day, price in ((given, since, treatment.cost), promised):
-                parts.append((np.flatnonzero(paid), day[paid], np.full(paid.sum(), -1), np.full(paid.sum(), price)))
+        calls = snapshot.calls
+        parts = [(calls["case"], day_numbers(calls), calls["mode"], call_costs(snapshot, settings))]
+        answered = interview_days(snapshot)
+        for case, day, mode, amount in _beyond_calls(snapshot, settings, attempts):
+            parts.append((case.astype(calls["case"].dtype), answered[case] if day is None else day, mode, amount))
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _beyond_calls(
+    snapshot: Snapshot, settings: Settings, attempts: Attempts
+) -> Iterator[tuple[np.ndarray, np.ndarray | None, np.ndarray, np.ndarray]]:
+    """Columns of `Charges`. Those with no day fall on the day of the interview."""
+    fees = np.array([mode.interview_cost for mode in settings.modes.values()])
+    credited = np.flatnonzero(attempts.outcome != attempts.result)
+    yield attempts.case[credited], None, attempts.mode[credited], fees[attempts.mode[credited]]
+    treated = Treated.of(snapshot, settings)
+    for since, given, treatment in zip(treated.since.T, treated.given.T, settings.treatments.values(), strict=True):
+        promised = given & snapshot.responded, None, treatment.interview_cost
+        for paid, day, price in ((given, since[given], treatment.cost), promised):
+            yield np.flatnonzero(paid), day, np.full(paid.sum(), -1), np.full(paid.sum(), price)
 
 
 def list_prices(settings: Settings, mode: np.ndarray, interviews: np.ndarray) -> np.ndarray:
     """What attempts that bring so many interviews cost at the prices in study.toml."""
     attempt, fee = np.array([[each.attempt_cost, each.interview_cost] for each in settings.modes.values()], float).T
-    return attempt.take(mode) + fee.take(mode) * interviews
+    priced = fee[mode] * interviews
+    priced += attempt[mode]
+    return priced
 
 
 def call_costs(snapshot: Snapshot, settings: Settings, *, trips: bool = True) -> np.ndarray:
@@ -63,7 +71,8 @@ def call_costs(snapshot: Snapshot, settings: Settings, *, trips: bool = True) ->
         made = snapshot.records.calls.loc[rows, ["day", "interviewer"]]
         made["cluster"] = own_cluster(snapshot.records.cases)[calls["case"][rows]]
         priced[rows] += price / made.groupby(list(made), dropna=False)["day"].transform("size").to_numpy()
-    return np.where(np.isnan(stated), priced, stated)
+    np.copyto(priced, stated, where=~np.isnan(stated))
+    return priced
 
 
 def case_costs(snapshot: Snapshot, settings: Settings, attempts: Attempts) -> np.ndarray:
@@ -72,4 +81,5 @@ def case_costs(snapshot: Snapshot, settings: Settings, attempts: Attempts) -> np
 
 
 def spent(snapshot: Snapshot, settings: Settings, attempts: Attempts) -> float:
-    return float(Charges.of(snapshot, settings, attempts).amount.sum())
+    further = sum(amount.sum() for *_, amount in _beyond_calls(snapshot, settings, attempts))
+    return float(call_costs(snapshot, settings).sum() + further)

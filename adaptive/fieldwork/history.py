@@ -29,6 +29,12 @@ def closing_results(settings: Settings) -> list[Disposition]:
     return [Disposition.INTERVIEW, Disposition.OPT_OUT, *(Disposition[name.upper()] for name in settings.closes)]
 
 
+def median_of_counts(counts: np.ndarray) -> float:
+    """Of numbers from 0 up, given how often each occurs."""
+    below = np.cumsum(counts)
+    return float(np.searchsorted(below, [(below[-1] - 1) // 2, below[-1] // 2], side="right").mean())
+
+
 @dataclass(frozen=True)
 class History:
     """An attempt's circumstances. Each field holds one value an attempt."""
@@ -94,7 +100,7 @@ class Tallies:
         slot = np.minimum(np.maximum(window, 0), self.windows - 1)
         tried = window == slot  # else it has no time, or a window in which no attempt was ever made
         misses, last = flat[first + mode], self.result[rows]
-        slot += first + self.modes
+        slot = slot + first + self.modes
         window_misses = np.where(window >= 0, tried * flat[slot + (mode + 1) * self.windows], misses // 2)
         waited = np.where(last == Disposition.UNTOUCHED.value, 1, day - self.day[rows])
         return History(
@@ -153,13 +159,21 @@ class CallHistory:
     @cached_property
     def numbers(self) -> np.ndarray:
         """Each attempt's number among its case's attempts in that mode, from 1."""
-        made, numbers = self.attempts, np.zeros(len(self.attempts.case), np.intp)
+        made, numbers = self.attempts, np.zeros(len(self.attempts.case), np.int32)
         for mode in range(self.modes):
             rows = np.flatnonzero(made.mode == mode)
             numbers[rows] = (
                 np.arange(1, len(rows) + 1) - (np.cumsum(self.tries[:, mode]) - self.tries[:, mode])[made.case[rows]]
             )
         return numbers
+
+    def usual_wait(self, after: np.ndarray) -> float:
+        """The median days from these attempts to their cases' next ones, or 1. `after` leaves out the last row."""
+        made = self.attempts
+        rows = np.flatnonzero(after & (made.case[1:] == made.case[:-1]))
+        # A call may be dated before the one it follows.
+        waits = made.day[1:][rows] - made.day[rows]
+        return median_of_counts(np.bincount(waits - waits.min())) + waits.min() if len(rows) else 1.0
 
     @cached_property
     def ends(self) -> np.ndarray:

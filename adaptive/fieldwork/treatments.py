@@ -22,9 +22,10 @@ class Treated:
 
     @classmethod
     def of(cls, snapshot: Snapshot, settings: Settings) -> Treated:
-        shape, rows = (snapshot.size, len(settings.treatments)), snapshot.decided("treatment")
+        shape = snapshot.size, len(settings.treatments)
         treated = cls(np.full(shape, NEVER), np.zeros(shape, bool), np.zeros(shape))
         for place, name in enumerate(settings.treatments):
+            rows = snapshot.decided("treatment")
             own = rows.detail == name
             at = rows.case[own], place
             treated.since[at] = rows.day[own].astype("datetime64[D]").view(np.int64)
@@ -53,5 +54,7 @@ def lottery_columns(code: np.ndarray, treatments: int) -> np.ndarray:
 
     The first takes up whatever sets such cases apart, so that the second rests on the random assignment alone.
     """
+    if not treatments:
+        return np.zeros((len(code), 0), bool)
     digits = code[:, None] // 3 ** np.arange(treatments) % 3
     return np.hstack([digits > 0, digits > 1])

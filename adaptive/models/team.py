@@ -8,14 +8,15 @@ pauses and a backlog are no sign of giving up.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
-import pandas as pd
 
 from adaptive.dispositions import Disposition
 from adaptive.fieldwork.attempts import Attempts
 from adaptive.fieldwork.calendar import day_number
-from adaptive.fieldwork.history import REACHED, closing_results
+from adaptive.fieldwork.classes import is_in
+from adaptive.fieldwork.history import REACHED, closing_results, median_of_counts
 from adaptive.models.paradata import Paradata
 from adaptive.models.penalised import Regression, expit, fit
 from adaptive.models.posterior import Posterior, Prior, Term
@@ -30,7 +31,9 @@ _PAUSE, _RECENT = 7, 7  # days
 
 def result_class(result: np.ndarray) -> np.ndarray:
     """Positions in `_RESULTS`."""
-    return np.select([result == Disposition.REFUSAL, result == Disposition.APPOINTMENT, REACHED[result]], [3, 2, 1], 0)
+    classes = REACHED.astype(np.int8)
+    classes[[Disposition.APPOINTMENT, Disposition.REFUSAL]] = 2, 3
+    return classes[result]
 
 
 @dataclass(frozen=True)
@@ -46,19 +49,22 @@ class Pace:
 
     @classmethod
     def of(cls, paradata: Paradata) -> Pace:
-        made, led = paradata.attempts, paradata.predictors.led[paradata.attempts.mode]
-        place, days = pd.factorize(made.day[led], sort=True, size_hint=1024)
-        if not len(days):
+        made, led = paradata.attempts, paradata.predictors.led
+        if not (by_interviewer := led[made.mode]).any():
             return cls(np.zeros(0), np.zeros(0), 1.0, 0.0, 1.0, 0)
-        attempts = np.bincount(place)
+        first, last = made.day.min(), made.day.max()
+        counts = np.bincount((made.day - first) * len(led) + made.mode, minlength=(last - first + 1) * len(led))
+        attempts, work = (counts.reshape(-1, len(led)) @ each for each in (led, workload(paradata)))
         # A straggler's few calls in a pause are no day's work.
-        full = attempts >= _TRICKLE * np.median(attempts[place])
-        between = np.diff(np.append(days[full], day_number(paradata.snapshot.as_of)))
+        full = attempts >= _TRICKLE * median_of_counts(np.bincount(attempts, attempts))
+        days = first + np.flatnonzero(full)
+        between = np.diff(np.append(days, day_number(paradata.snapshot.as_of)))
         seen = int(np.where(between > _PAUSE, 1, between).sum())
-        recent = led & (made.day >= days[full][-_RECENT:][0])
-        first, won = (np.diff(made.case, prepend=-1) > 0)[recent], made.outcome[recent] == Disposition.INTERVIEW
-        work = np.bincount(place, workload(paradata)[made.mode[led]])
-        return cls(work[full], attempts[full], float(first.mean()), float(won.mean()), full.sum() / seen, seen)
+        recent, history = by_interviewer & (made.day >= days[-_RECENT:][0]), paradata.call_history
+        new = np.count_nonzero(recent[(history.ends - history.count)[history.count > 0]])
+        won = np.count_nonzero(recent & (made.outcome == Disposition.INTERVIEW.value))
+        total = np.count_nonzero(recent)
+        return cls(work[full], attempts[full], new / total, won / total, len(days) / seen, seen)
 
     @property
     def recent_attempts(self) -> float:
@@ -91,12 +97,12 @@ class Persistence:
     @classmethod
     def fit(cls, paradata: Paradata) -> Persistence:
         made, call_history, settings = paradata.attempts, paradata.call_history, paradata.settings
-        day = pd.factorize(made.day, sort=True, size_hint=1024)[0]
-        again = np.append((np.diff(made.case) == 0) & (np.diff(made.mode) == 0), False)[: len(day)]
+        days, day = _days_worked(made.day)
+        again = np.append((made.case[1:] == made.case[:-1]) & (made.mode[1:] == made.mode[:-1]), False)[: len(day)]
         until = day.max(initial=0)
         if paradata.snapshot.periods:  # a case whose period has ended was not given up
-            until = np.searchsorted(np.unique(made.day), paradata.snapshot.own_period[1][made.case], side="right") - 1
-        wait = _days_passed_over(made, day, again, until)
+            until = (np.searchsorted(days, paradata.snapshot.own_period[1], side="right") - 1)[made.case]
+        wait, gaps = _days_passed_over(made, day, again, until), _gaps(day, again & ~REACHED[made.result])
         number = call_history.numbers
         limit = np.array(
             [np.inf if mode.max_attempts is None else mode.max_attempts for mode in settings.modes.values()]
@@ -104,22 +110,27 @@ class Persistence:
         # Teams do go back to refusals that study.toml calls closed. After other closing results there is no habit.
         ended = [each for each in closing_results(settings) if each != Disposition.REFUSAL]
         rows = (
-            ~np.isin(made.outcome, ended) & (number < limit[made.mode]) & (paradata.snapshot.subsampling > 0)[made.case]
+            ~is_in(made.outcome, ended) & (number < limit[made.mode]) & (paradata.snapshot.subsampling > 0)[made.case]
         )
         shape = len(settings.modes), len(_RESULTS), _DEEPEST, len(_WAITS)
-        cell = np.ravel_multi_index((made.mode, result_class(made.result), np.minimum(number, _DEEPEST) - 1), shape[:3])
         longest = int(wait.max(initial=0)) + 1
-        waits, returns = (
-            np.bincount(cell[rows] * longest + wait[rows], each, np.prod(shape[:3]) * longest).reshape(-1, longest)
-            for each in (None, again[rows])
+        cells = (
+            made.mode[rows],
+            result_class(made.result[rows]),
+            np.minimum(number[rows], _DEEPEST) - 1,
+            wait[rows],
+            again[rows],
         )
+        sizes = *shape[:3], longest, 2
+        counts = np.bincount(np.ravel_multi_index(cells, sizes), minlength=np.prod(sizes)).reshape(-1, longest, 2)
+        waits, returns = counts.sum(2), counts[..., 1]
         by_wait = _days_by_band(np.arange(longest))
         at_risk, events = (waits @ by_wait).ravel(), (returns[:, 1:] @ np.diff(by_wait, axis=0)).ravel()
         seen = np.flatnonzero(at_risk)
         design = Regression(_features(np.array(np.unravel_index(seen, shape)), shape[0]))
         prior = _prior(shape[0], refusals_close="refusal" in settings.closes)
         posterior = fit(design, events[seen] / at_risk[seen], prior, "binary", weight=at_risk[seen])
-        return cls(posterior, shape[0], call_history.latest(wait, 0), _gaps(day, again & ~REACHED[made.result]))
+        return cls(posterior, shape[0], call_history.latest(wait, 0), gaps)
 
     def draws(self, rng: np.random.Generator, count: int) -> np.ndarray:
         """Coefficients for the rest of fieldwork. However well the past is known, habits change."""
@@ -129,9 +140,8 @@ class Persistence:
 
     def daily(self, mode: int, coefficients: np.ndarray) -> np.ndarray:
         """The log chance of being left alone for a day, as results x attempts x bands of waits x draws."""
-        cells = np.indices((len(_RESULTS), _DEEPEST, len(_WAITS)))
-        features = _features(np.vstack([np.full(cells[0].size, mode), cells.reshape(3, -1)]), self.modes)
-        return np.log1p(-expit(np.minimum(features @ coefficients, 15))).reshape(*cells[0].shape, -1)
+        logit = _every_cell(mode, self.modes) @ coefficients
+        return np.log1p(-expit(np.minimum(logit, 15))).reshape(len(_RESULTS), _DEEPEST, len(_WAITS), -1)
 
     @staticmethod
     def returns(daily: np.ndarray, result: np.ndarray, made: np.ndarray, waited: np.ndarray, days: int) -> np.ndarray:
@@ -140,20 +150,27 @@ class Persistence:
         return -np.expm1((daily[result, np.clip(made, 1, _DEEPEST) - 1] * ahead[..., None]).sum(-2))
 
 
+def _days_worked(day: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The days with any attempt, and each attempt's position among them."""
+    first = day.min() if len(day) else 0
+    worked = np.bincount(since := day - first) > 0
+    return first + np.flatnonzero(worked), (np.cumsum(worked, dtype=np.int32) - 1)[since]
+
+
 def _days_passed_over(made: Attempts, day: np.ndarray, again: np.ndarray, until: np.ndarray | int) -> np.ndarray:
     """After each attempt, until the next or the last day. A day counts by the share of its work that overtook it."""
     days, then = day.max(initial=0) + 1, np.roll(day, -1)
     overtaking = again & (made.result != Disposition.APPOINTMENT)
     by_days = np.bincount((day * days + then)[overtaking], minlength=days**2).reshape(days, days)
     share = np.cumsum(by_days[::-1], axis=0)[::-1] / np.maximum(np.bincount(day, minlength=days), 1)
-    passed = np.round(np.cumsum(np.triu(share, 1), axis=1)).astype(int)[day, np.where(again, then, until)]
+    passed = np.round(np.cumsum(np.triu(share, 1), axis=1)).astype(np.int32)[day, np.where(again, then, until)]
     return np.maximum(passed, again)
 
 
 def _gaps(day: np.ndarray, followed: np.ndarray) -> np.ndarray:
     """From the last two weeks' callbacks, with a prior of ten that waited three days on average."""
     then = np.roll(day, -1)
-    seen = np.maximum(then - day, 1)[followed & (then > day.max(initial=0) - 2 * _RECENT)]
+    seen = np.maximum((then - day)[followed & (then > day.max(initial=0) - 2 * _RECENT)], 1)
     counts = np.bincount(seen, minlength=_WAITS[-1]).astype(float)
     counts[1:] += 10 / 3 * (2 / 3) ** np.arange(len(counts) - 1)
     return counts / counts.sum()
@@ -162,6 +179,13 @@ def _gaps(day: np.ndarray, followed: np.ndarray) -> np.ndarray:
 def _days_by_band(wait: np.ndarray) -> np.ndarray:
     """How many days of each wait lie in each band."""
     return np.diff(np.minimum(np.asarray(wait)[..., None], np.append(_WAITS[:-1], np.inf)), prepend=0)
+
+
+@lru_cache(16)
+def _every_cell(mode: int, modes: int) -> np.ndarray:
+    cells = np.indices((1, len(_RESULTS), _DEEPEST, len(_WAITS))).reshape(4, -1)
+    cells[0] = mode
+    return _features(cells, modes)
 
 
 def _features(cells: np.ndarray, modes: int) -> np.ndarray:

@@ -12,6 +12,7 @@ import numpy as np
 
 from adaptive.dispositions import Disposition
 from adaptive.fieldwork.calendar import day_number
+from adaptive.fieldwork.classes import is_in
 from adaptive.fieldwork.history import closing_results
 from adaptive.models.call_sequence import call_sequence
 from adaptive.models.hazard import Hazard
@@ -47,7 +48,7 @@ def carried_on(
     """Draws of the interviews, attempts and cost still to come. `available` is cases x modes: what may be tried."""
     paradata, call_history = hazard.paradata, hazard.paradata.call_history
     ended = [each for each in closing_results(paradata.settings) if each != Disposition.REFUSAL]
-    available = available & ~np.isin(paradata.snapshot.status, ended)[:, None]
+    available = available & ~is_in(paradata.snapshot.status, ended)[:, None]
     if not days or not available.any() or budget == 0:
         return np.zeros((3, count))
     pace, persistence, hazard = Pace.of(paradata), Persistence.fit(paradata), hazard.with_unseen_filled(rng)
@@ -130,7 +131,7 @@ def _demand(
         allowed &= available[case, place] & ~(refusing & (tries == 0) & ("refusal" in settings.closes))
         if allowed.any():
             # Cases are called at the team's own mix of times.
-            windows = np.append(paradata.attempts.window[paradata.attempts.mode == place], -1)
+            windows = np.append(paradata.attempts.window[paradata.attempts.mode == place], np.int16(-1))
             window = windows[(len(windows) * np.random.default_rng(0).random(len(case))).astype(int)]
             history = call_history.next(case, np.full(len(case), place), window, day_number(paradata.snapshot.as_of))
             daily, states = persistence.daily(place, habits), result_class(LAST_RESULT)[:, None]
@@ -182,7 +183,8 @@ def _within_capacity(
     # The work is a polynomial in the share kept from one callback to the next.
     power = np.concatenate([begun.position + 1, fresh.position])
     terms = (np.arange(power.max() + 1)[:, None] == power) @ np.vstack([old_work * old, new_work * new])
-    kept, step = np.ones(len(days)), 0.5
+    # New cases often fill the time exactly, and rounding must not make that too much.
+    kept, step, capacity = np.ones(len(days)), 0.5, capacity * (1 + 1e-9)
     for _ in range(11):
         work = terms[-1].copy()
         for term in terms[-2::-1]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from adaptive.dispositions import NO_ANSWER, Disposition
 from adaptive.fieldwork.calendar import DAY, spans, weekday, window_of
+from adaptive.fieldwork.classes import is_in
 from adaptive.fieldwork.clock import respondent_time
 from adaptive.fieldwork.history import REACHED
 from adaptive.fieldwork.labels import own_cluster
@@ -161,7 +162,7 @@ def _grounds(planned: FieldPlan, mode: np.ndarray, window: np.ndarray) -> list[t
     made, case, rows = paradata.attempts, limits.case, np.arange(len(mode))
     status, reached, tried_then = paradata.snapshot.status[case], *np.zeros((2, paradata.snapshot.size), bool)
     reached[made.case[REACHED[made.result]]] = True
-    chosen = np.full(paradata.snapshot.size, -1)
+    chosen = np.full(paradata.snapshot.size, -1, made.window.dtype)
     chosen[case] = window
     tried_then[made.case[made.window == chosen[made.case]]] = True
     required = limits.duties.minimum.by_window.any() and (window >= 0) & (
@@ -188,7 +189,7 @@ def _grounds(planned: FieldPlan, mode: np.ndarray, window: np.ndarray) -> list[t
         (status == Disposition.REFUSAL, Reason.CONVERSION),
         (planned.situation.tries[rows, mode] == 0, Reason.NEW_MODE),
         (worth is not None and len(worth) > 0 and worth > 1.3 * np.median(worth), Reason.UNDER_REPRESENTED),
-        (reached[case] & np.isin(status, [Disposition.CONTACT, *NO_ANSWER]), Reason.WARM),
+        (reached[case] & is_in(status, [Disposition.CONTACT, *NO_ANSWER]), Reason.WARM),
         ((window >= 0) & ~tried_then[case] & ~reached[case], Reason.NEW_WINDOW),
         (True, Reason.WORTHWHILE),
     ]

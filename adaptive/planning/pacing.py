@@ -16,14 +16,14 @@ _LONG, _DECENT_REST = 28, 3  # days: with that many left, nobody needs calling o
 def resting(paradata: Paradata, situation: Situation, plan: Plan, slots: np.ndarray | int) -> np.ndarray:
     """Cases tried more lately than the team usually goes back, whose plan fits in half the days left anyway."""
     made, led, settings = paradata.attempts, paradata.predictors.led, paradata.settings
-    gaps = np.diff(made.day)[(np.diff(made.case) == 0) & led[made.mode[1:]] & led[made.mode[:-1]]]
-    days = slots // settings.attempts_per_day
-    usual = np.maximum(np.median(gaps) if len(gaps) else 1, np.where(days >= _LONG, _DECENT_REST, 1))
-    if (usual < 2).all():
+    days, by_interviewer = slots // settings.attempts_per_day, led[made.mode]
+    usual = paradata.call_history.usual_wait(by_interviewer[1:] & by_interviewer[:-1])
+    least = np.maximum(usual, np.where(days >= _LONG, _DECENT_REST, 1))
+    if (least < 2).all():
         return np.zeros(len(situation.case), bool)
-    last = paradata.call_history.latest(np.where(led[made.mode], made.day, 0), 0)[situation.case]
-    rest = np.minimum(usual, days // np.maximum(2 * plan.attempts.sum(1), 1))
-    return day_number(paradata.snapshot.as_of) - last < rest
+    last = paradata.call_history.latest(made.day, 0) * paradata.call_history.latest(by_interviewer, False)
+    rest = np.minimum(least, days // np.maximum(2 * plan.attempts.sum(1), 1))
+    return day_number(paradata.snapshot.as_of) - last[situation.case] < rest
 
 
 def beyond_pace(
@@ -37,14 +37,14 @@ def beyond_pace(
     made, led = paradata.attempts, paradata.predictors.led
     if situation.slots <= 2 * plan.attempts.sum(1).max(initial=0):
         return np.zeros(len(queue), bool)
-    age = day_number(paradata.snapshot.as_of) - made.day
-    recent = led[made.mode] & (age <= _RECENT)
+    today = day_number(paradata.snapshot.as_of)
+    recent = np.flatnonzero(led[made.mode] & (made.day >= today - _RECENT))
+    age, who = today - made.day[recent], made.interviewer[recent]
     needed = 2 * (situation.outlook(plan).attempts @ led) / np.maximum(slots, 1)
     later = np.zeros(len(queue), bool)
-    if (named := recent & (made.interviewer >= 0)).any():
-        loads = np.bincount(made.interviewer[named] * (_RECENT + 1) + age[named])
+    if (loads := np.bincount((who + 1) * (_RECENT + 1) + age)[_RECENT + 1 :]).any():
         own = np.maximum(np.quantile(loads[loads > 0], 0.9), np.ceil(np.bincount(owner + 1, needed)))
         later = (owner[queue] >= 0) & (running(owner[queue]) > own[owner[queue] + 1])
-    pace = max(np.quantile(np.bincount(age[recent], minlength=_RECENT + 1)[1:], 0.75), needed.sum())
+    pace = max(np.quantile(np.bincount(age, minlength=_RECENT + 1)[1:], 0.75), needed.sum())
     pressed = (slots <= 2 * plan.attempts.sum(1))[queue]  # by an earlier end of its own
     return (later | (np.cumsum(~later) > np.ceil(pace))) & ~pressed

@@ -64,9 +64,8 @@ def phase_advice(planned: FieldPlan) -> PhaseAdvice | None:
 
 def _pace(paradata: Paradata, mode: int) -> float:
     """The usual days from one of a case's attempts in this mode to its next."""
-    made = paradata.attempts
-    gaps = np.diff(made.day)[(np.diff(made.case) == 0) & (made.mode[:-1] == mode)]
-    return max(float(np.median(gaps)) if len(gaps) else 1.0, 1 / paradata.settings.attempts_per_day)
+    usual = paradata.call_history.usual_wait(paradata.attempts.mode[:-1] == mode)
+    return max(usual, 1 / paradata.settings.attempts_per_day)
 
 
 def _modes(paradata: Paradata, today: np.ndarray, reaching: np.ndarray, outlook: ExpectedYield) -> list[ModeYield]:
