@@ -72,6 +72,13 @@ class Offers:
         rung = np.log(np.maximum(worth, 1e-300)) * pace + start
         return np.minimum(np.maximum(rung, 0.0), _RUNGS - 1.0).astype(np.intp) * len(rows) + rows
 
+    @cached_property
+    def rises(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Wherever a case's chance of an interview changes up the ladder: the case, the worth, and the change."""
+        (pace, start, _), table = self._ladder, self.interviews.reshape(_RUNGS, -1)
+        rung, row = np.nonzero(table[1:] != table[:-1])
+        return row, np.exp((rung + 1 - start[row]) / pace + 1e-9), table[rung + 1, row] - table[rung, row]
+
     @property
     def most_interviews(self) -> np.ndarray:
         return self.interviews.reshape(_RUNGS, -1)[-1]
@@ -139,14 +146,21 @@ def meet(offers: Offers, requirements: Sequence[Requirement], worth: np.ndarray,
 def _premium(offers: Offers, each: Requirement, wanted: np.ndarray, others: np.ndarray, ceiling: float) -> np.ndarray:
     """Each case's premium: its credit times the least price at which its group gets what is wanted."""
     groups = len(wanted)
-    short = each.gain(offers.interviews[offers.at(others)]) < wanted
-    if not short.any():
+    lacking = wanted - each.gain(offers.interviews[offers.at(others)])
+    if not (short := lacking > 0).any():
         return np.zeros(len(others))
     mean = np.bincount(each.group, each.credit, groups) / np.maximum(np.bincount(each.group, minlength=groups), 1)
     credit = each.credit * (short / np.maximum(mean, 1e-300))[each.group]
-    price, step = np.full(groups, 10 * offers.worths[-1]), 300 * offers.worths[-1] / offers.worths[1]
-    for _ in range(_HALVINGS):
-        step = np.sqrt(step)
-        enough = each.gain(offers.interviews[offers.at(others + credit * (price / step)[each.group])]) >= wanted
-        price = np.where(enough, price / step, price)
+    row, worth, rise = offers.rises
+    above = np.flatnonzero(worth > np.where(credit > 0, others, np.inf)[row])
+    row, rise = row[above], rise[above]
+    asked, group = (worth[above] - others[row]) / credit[row], each.group[row].astype(np.min_scalar_type(groups))
+    # Each group takes its rises, the cheapest first, until it has enough.
+    order = np.argsort(asked)
+    order = order[np.argsort(group[order], kind="stable")]
+    gained = np.append(0, np.cumsum((np.maximum(rise, 0) * each.credit[row])[order]))
+    ends = np.searchsorted(group[order], np.arange(groups + 1))
+    last = np.maximum(np.searchsorted(gained, gained[ends[:-1]] + lacking) - 1, ends[:-1])
+    enough, price = short & (last < ends[1:]), np.full(groups, 10 * offers.worths[-1])
+    price[enough] = np.minimum(asked[order[last[enough]]], price[enough])
     return credit * (price if ceiling > 0.999 * offers.worths[-1] else np.minimum(price, ceiling))[each.group]

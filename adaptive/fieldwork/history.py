@@ -63,7 +63,7 @@ class History:
 
     def distinct(self) -> tuple[History, np.ndarray]:
         """The different histories, and each row's position among them."""
-        pattern, found = pd.factorize(self._key(), size_hint=min(len(self.mode), 1024))
+        pattern, found = pd.factorize(self._key(), size_hint=min(len(self.mode), 16_384))
         example = np.empty(len(found), np.intp)
         example[pattern] = np.arange(len(pattern))
         return self.take(example), pattern

@@ -78,7 +78,7 @@ def one_stage(
     unique, place = _histories_ahead(
         distinct, steps, states, hazard.paradata.usual_gap, len(settings.windows)
     ).distinct()
-    features, place = predictors.features(unique), place.reshape(steps, states, -1)
+    features, place = predictors.features(unique).astype(np.float32), place.reshape(steps, states, -1)
     contexts = [predictors.context(h) for h in (distinct, replace(distinct, last=np.zeros_like(distinct.last)))]
     if np.array_equal(contexts[0], contexts[1]):  # at the first attempt, and at later ones
         del contexts[1]
@@ -88,7 +88,9 @@ def one_stage(
         _odds_against([hazard.case_logit(*each, case, context) for each in coefficients.items()])[:, None]
         for context in (each[pattern] for each in contexts)
     ]
-    shared = _odds_against([hazard.history_logit(*each, features) for each in coefficients.items()])
+    shared = _odds_against(
+        (features @ by_feature(hazard, coefficients)).reshape(len(features), len(coefficients), -1).swapaxes(0, 1)
+    )
 
     shape = own[0].shape[2:]
     state = np.full((1, *shape), present, np.float32)
@@ -124,9 +126,16 @@ def one_stage(
     return CallSequence(made, interview, converted, still_open, warm, moves)
 
 
-def _odds_against(logits: list[np.ndarray]) -> np.ndarray:
+def by_feature(hazard: Hazard, coefficients: dict[Stage, np.ndarray]) -> np.ndarray:
+    """The coefficients of a history's features, with all stages' draws side by side."""
+    return np.hstack(
+        [hazard.data[stage].layout.split(each)[0] for stage, each in coefficients.items()], dtype=np.float32
+    )
+
+
+def _odds_against(logits: list[np.ndarray] | np.ndarray) -> np.ndarray:
     """Stacked, and so bounded that the product of two is finite."""
-    odds = np.array(logits, np.float32)
+    odds = np.array(logits, np.float32, order="C")
     return np.exp(np.negative(odds.clip(-40, 40, out=odds), out=odds), out=odds)
 
 

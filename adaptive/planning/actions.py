@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -85,7 +86,12 @@ def _worth(planned: FieldPlan) -> np.ndarray:
 
 
 def _labelled(codes: np.ndarray, labels: Sequence[str]) -> pd.Categorical:
-    return pd.Categorical.from_codes(codes, pd.Index(labels, dtype="str"), validate=False)
+    return pd.Categorical.from_codes(codes, dtype=_categories(tuple(labels)), validate=False)
+
+
+@lru_cache(32)
+def _categories(labels: tuple[str, ...]) -> pd.CategoricalDtype:
+    return pd.CategoricalDtype(pd.Index(labels, dtype="str"))
 
 
 def _instructions(planned: FieldPlan, now: DayList) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from adaptive.fieldwork.calendar import day_number, window_of
 from adaptive.fieldwork.history import REACHED, History
 from adaptive.fieldwork.selection import common_random_numbers
 from adaptive.models.hazard import Hazard
+from adaptive.models.one_stage import by_feature
 from adaptive.models.penalised import expit
 from adaptive.models.predictors import APPOINTMENT, CLOSED, CONTACT, DEAD_END, INELIGIBLE, INTERVIEW, REFUSAL, Stage
 from adaptive.models.ridge import Ridge, ridge_penalty
@@ -39,8 +40,7 @@ class PosteriorDraw:
         self.delays = _delays(self.hazard)
         self.pending, self.pending_day = self._answers_on_their_way(rng)
         self._logits: dict[int, np.ndarray] = {}
-        nothing = np.eye(self.hazard.data[CONTACT].layout.features.shape[1])
-        self._by_feature = np.hstack([self.hazard.history_logit(*each, nothing) for each in self.coefficients.items()])
+        self._by_feature = by_feature(self.hazard, self.coefficients)
 
     def chances(self, case: np.ndarray, history: History) -> dict[Stage, np.ndarray]:
         """The hazard's, with the cases' part of the logits kept from day to day."""
