@@ -51,12 +51,18 @@ DECISION_COLUMNS = {
 def table(columns: dict[str, str], **values: Any) -> pd.DataFrame:
     """Build one of the tables above. Columns that are left out are blank."""
     size = max((len(each) for each in values.values() if not pd.api.types.is_scalar(each)), default=0)
-    blank, every_row = {"bool": False, "int8": -1, "int32": -1}, np.zeros(size, np.intp)
+    blank = {"bool": False, "int8": -1, "int32": -1}
 
     def column(value: Any, dtype: str) -> Any:
         if isinstance(value, pd.Series):
             return value.astype(dtype)
-        return pd.array([value], dtype).take(every_row) if pd.api.types.is_scalar(value) else pd.array(value, dtype)
+        if dtype not in ("str", "category"):
+            return np.full(size, np.asarray(value, dtype))
+        return (
+            pd.array([value], dtype).take(np.zeros(size, int))
+            if pd.api.types.is_scalar(value)
+            else pd.array(value, dtype)
+        )
 
     return pd.DataFrame(
         {name: column(values.get(name, blank.get(dtype)), dtype) for name, dtype in columns.items()}, copy=False

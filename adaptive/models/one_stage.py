@@ -23,7 +23,7 @@ from adaptive.models.predictors import (
 # An open case is in one of five states: not reached since today, just reached, reached and then missed, booked, or
 # refusing. These are the last results that they stand for.
 LAST_RESULT = np.array(
-    [Disposition[name] for name in ("NONCONTACT", "CONTACT", "NONCONTACT", "APPOINTMENT", "REFUSAL")]
+    [Disposition[name] for name in ("NONCONTACT", "CONTACT", "NONCONTACT", "APPOINTMENT", "REFUSAL")], np.int8
 )
 _WARM, _BOOKED, _REFUSING = slice(1, 4, 2), 3, 4
 
@@ -141,8 +141,9 @@ def _odds_against(logits: list[np.ndarray] | np.ndarray) -> np.ndarray:
 
 def _histories_ahead(now: History, steps: int, states: int, gap: int, windows: int) -> History:
     """The typical history in each state at each step, flattened from steps x states x histories."""
-    step, state, row = np.indices((steps, states, len(now.mode))).reshape(3, -1)
-    now, contacts = now.take(row), (state > 0) * (1 + step // 4)
+    step, state = np.indices((steps, states), np.int16).reshape(2, -1).repeat(len(now.mode), axis=1)
+    now = History(*[values[None].repeat(steps * states, axis=0).ravel() for values in vars(now).values()])
+    contacts = (state > 0) * (1 + step // 4)
     misses = np.maximum(step - contacts, 0)
     return replace(
         now,
@@ -152,6 +153,6 @@ def _histories_ahead(now: History, steps: int, states: int, gap: int, windows: i
         reached_in_window=now.reached_in_window | (state > 0),
         refused=now.refused | (state == _REFUSING),
         appointed=now.appointed | (state == _BOOKED),
-        last=np.where(step == 0, now.last, LAST_RESULT[state]),
+        last=np.where(step == 0, now.last, LAST_RESULT.take(state)),
         gap=np.where(step == 0, now.gap, gap),
     )

@@ -57,18 +57,21 @@ class StudyPolicy:
         if not pursued and not planning.next_wave_worth:
             return free
         expected = situation.outlook(free).interviews
-        redrawn, interviews = self._redrawn(situation, free, expected), expected.sum(1)
-        needs = self._requirements(situation, interviews, redrawn, pursued)
-        on_course = all((each.gain(interviews) >= each.needed + each.margin).all() for each in needs)
-        if on_course and not thrifty and not planning.next_wave_worth:
-            return free
+        redrawn, interviews = None, expected.sum(1)
+        needs = self._requirements(situation, interviews, None, pursued)
+        # The model's error only widens the margins, so it is worked out for a plan that could otherwise stand.
+        if not thrifty and not planning.next_wave_worth and (planning.assurance < 0.5 or _met(needs, interviews)):
+            redrawn = self._redrawn(situation, free, expected)
+            if _met(needs := self._requirements(situation, interviews, redrawn, pursued), interviews):
+                return free
         offers = Offers.of(situation)
         worth = np.zeros(len(situation.case)) if thrifty or free.worth is None else free.worth
         worth = worth + planning.next_wave_worth
         plan = offers.plan(meet(offers, needs, worth, situation.budget), free.stop)
         # Credits and margins were those of another plan, so go round until plan and targets agree.
         for done in range(_ROUNDS if pursued else 0):
-            if not redrawn.serves(expected := situation.outlook(plan).interviews, needs):
+            expected = situation.outlook(plan).interviews
+            if not (redrawn and redrawn.serves(expected, needs)):
                 redrawn = self._redrawn(situation, plan, expected)
             interviews = expected.sum(1)
             before, needs = needs, self._requirements(situation, interviews, redrawn, pursued)
@@ -98,7 +101,7 @@ class StudyPolicy:
         return allocate(situation)
 
     def _requirements(
-        self, situation: Situation, chance: np.ndarray, redrawn: _Redrawn, targets: list[Domains]
+        self, situation: Situation, chance: np.ndarray, redrawn: _Redrawn | None, targets: list[Domains]
     ) -> list[Requirement]:
         z = ndtri(self.models.settings.plan.assurance)
         gaps = (_gap(each, situation, chance, redrawn) for each in targets)
@@ -131,12 +134,17 @@ def _need(domains: Domains, situation: Situation, chance: np.ndarray) -> tuple[R
     return Requirement(domains.group[case], standing.credit[case], needed), doubt
 
 
-def _gap(domains: Domains, situation: Situation, chance: np.ndarray, redrawn: _Redrawn) -> Requirement:
+def _gap(domains: Domains, situation: Situation, chance: np.ndarray, redrawn: _Redrawn | None) -> Requirement:
     need, goal = _need(domains, situation, chance)
     luck = need.gain(need.credit * chance * (1 - chance))
-    model = _shared_error(need.group[redrawn.rows], redrawn.chances, len(need.needed)) * need.gain(chance) ** 2
+    shared = _shared_error(need.group[redrawn.rows], redrawn.chances, len(need.needed)) if redrawn else 0
+    model = shared * need.gain(chance) ** 2
     spread = np.sqrt(luck + model + goal**2)
     return replace(need, margin=spread if domains.target.outcome else spread * (need.needed > 0))
+
+
+def _met(needs: list[Requirement], interviews: np.ndarray) -> bool:
+    return all((each.gain(interviews) >= each.needed + each.margin).all() for each in needs)
 
 
 def _agree(old: Requirement, new: Requirement, interviews: np.ndarray) -> bool:

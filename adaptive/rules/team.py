@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from adaptive.settings.rules import Interviewer, Team
 from adaptive.spelling import fold
 
 _FULL = 1 + 1e-9  # a day
+_folded = lru_cache(10_000)(fold)
 
 
 @dataclass(frozen=True)
@@ -30,12 +32,12 @@ class Owners:
     def of(cls, paradata: Paradata) -> Owners:
         made, issued, team = paradata.attempts, paradata.snapshot.records.cases["interviewer"], paradata.settings.team
         names = list(made.interviewers)
-        place = {fold(name): k for k, name in enumerate(names)} | {"": -1}
+        place = {_folded(name): k for k, name in enumerate(names)} | {"": -1}
         for name in [*map(str, issued.array.categories.tolist()), *(team.interviewers if team else ())]:
-            if place.setdefault(fold(name), len(names)) == len(names):
+            if place.setdefault(_folded(name), len(names)) == len(names):
                 names.append(name)
         last = np.append(made.interviewer, -1)[last_row(made.case, made.interviewer >= 0, len(issued))]
-        return cls(names, last, per_case(issued, lambda name: place[fold(name)]))
+        return cls(names, last, per_case(issued, lambda name: place[_folded(name)]))
 
     @property
     def current(self) -> np.ndarray:
