@@ -92,7 +92,7 @@ def cut_at_random(
         options += found
         loss, best, level = min(options, key=lambda option: option[0])
         cuts = deepest or loss <= _WORTH_CUTTING * options[0][0]
-        # Once it rises, the variance goes on rising with the depth, and no deeper plan can have less error than that.
+        # Deeper plans are cut harder, so a variance that has begun to rise is taken as a floor under their errors.
         if variance > ((1 + _NEARLY) * loss if cuts or standing else _WORTH_CUTTING * options[0][0]):
             break
     if not standing and (best.most <= budget or not cuts):

@@ -54,7 +54,10 @@ class Offers:
         price = price[np.isfinite(price) & (price > 0) & (few.interviews > 1e-6)]
         low, high = np.quantile(price, [0.0, 0.9]) if len(price) else (1.0, 1.0)
         worths = np.append(0, np.geomspace(max(low, high / 1000) / 1.5, 20 * high, _RUNGS - 1))
-        choice, tables = np.empty((_RUNGS, size), np.int32), np.empty((2, _RUNGS, size))
+        choice, tables = (
+            np.empty((_RUNGS, size), np.min_scalar_type(len(menu.depths))),
+            np.empty((2, _RUNGS, size), np.float32),
+        )
         for rung, worth in enumerate(worths):
             choice[rung] = best = menu.choose(np.full(size, worth))
             tables[0, rung], tables[1, rung] = menu.expected(best)
@@ -77,21 +80,24 @@ class Offers:
         """Wherever a case's chance of an interview changes up the ladder: the case, the worth, and the change."""
         (pace, start, _), table = self._ladder, self.interviews.reshape(_RUNGS, -1)
         rung, row = np.nonzero(table[1:] != table[:-1])
-        return row, np.exp((rung + 1 - start[row]) / pace + 1e-9), table[rung + 1, row] - table[rung, row]
+        return row, np.exp((rung + 1 - start[row]) / pace + 1e-9), table[rung + 1, row] - table[rung, row].astype(float)
 
     @property
     def most_interviews(self) -> np.ndarray:
-        return self.interviews.reshape(_RUNGS, -1)[-1]
+        return self.interviews.reshape(_RUNGS, -1)[-1].astype(float)
+
+    def spending(self, worth: np.ndarray) -> float:
+        return float(self.cost[self.at(worth)].sum(dtype=float))
 
     def afford(self, worth: np.ndarray, budget: float) -> np.ndarray:
         """These worths, scaled down as far as the budget demands."""
-        if self.cost[self.at(worth)].sum() <= budget:
+        if self.spending(worth) <= budget:
             return worth
         step = 100 * self.worths[-1] / self.worths[1]
         worth = worth / step
         for _ in range(_HALVINGS + 1):
             step = np.sqrt(step)
-            if self.cost[self.at(worth * step)].sum() <= budget:
+            if self.spending(worth * step) <= budget:
                 worth = worth * step
         return worth
 
@@ -128,7 +134,7 @@ def meet(offers: Offers, requirements: Sequence[Requirement], worth: np.ndarray,
 
     def spending(ease: float, sweeps: int = 3) -> float:
         settled = settle(ease, sweeps) if ease else affordable[0.0]
-        if (cost := float(offers.cost[offers.at(settled)].sum())) <= budget:
+        if (cost := offers.spending(settled)) <= budget:
             affordable[ease] = settled
         return cost
 

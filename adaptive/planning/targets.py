@@ -50,7 +50,7 @@ def target_report(
     if offers and unaffordable and budget is not None:
         pursued = [gap for gap, each in zip(gaps, known, strict=True) if each.target.pursue]
         bare = [Requirement(gap.group, gap.credit, gap.needed) for gap in pursued]
-        more = offers.cost[offers.at(meet(offers, bare, nothing, None))].sum() + situation.spent - budget
+        more = offers.spending(meet(offers, bare, nothing, None)) + situation.spent - budget
         if more > 0:
             notices.append(
                 f"To meet the targets, as far as the sample allows, the budget needs about {more:,.0f} more."

@@ -1,4 +1,5 @@
 from dataclasses import fields
+from zlib import crc32
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from adaptive.dispositions import Disposition as D
 from adaptive.fieldwork.attempts import Attempts
 from adaptive.fieldwork.calendar import window_of
 from adaptive.fieldwork.costs import spent
-from adaptive.fieldwork.history import REACHED, CallHistory
+from adaptive.fieldwork.history import REACHED, CallHistory, median_of_counts
 from adaptive.fieldwork.selection import fingerprints, lots
 from tests.models import made_up
 
@@ -78,6 +79,46 @@ def test_a_history_counts_only_its_own_cases_earlier_attempts(calls):
         assert past.last[row] == (made.result[before[-1]] if len(before) else D.UNTOUCHED)
     distinct, pattern = past.distinct()
     assert all((getattr(distinct, f.name)[pattern] == getattr(past, f.name)).all() for f in fields(past))
+
+
+@given(st.lists(st.tuples(st.integers(0, 1), st.integers(-1, 1), st.sampled_from(list(D)[1:7])), max_size=12))
+def test_tallies_kept_day_by_day_give_the_histories_of_the_whole_record(calls):
+    def history_of(rows):
+        mode, window, result = np.array(rows, int).reshape(-1, 3).T
+        zero = np.zeros(len(rows), int)
+        return CallHistory(
+            Attempts(zero, np.arange(len(rows)) ** 2, mode, window, zero, result, result, zero + 1, []), 1, 2, windows=2
+        )
+
+    past, tallies, case = history_of(calls).past, history_of([]).so_far, np.zeros(1, int)
+    for row, (mode, window, result) in enumerate(calls):
+        attempt = case, case + mode, case + window, row**2
+        for found in (tallies.history(*attempt), history_of(calls[:row]).next(*attempt)):
+            assert all(getattr(found, f.name) == getattr(past, f.name)[row] for f in fields(past))
+        same = [call[:2] == (mode, window) and not REACHED[call[2]] for call in calls[:row]]
+        assert window < 0 or past.window_misses[row] == sum(same)
+        tallies.add(*attempt, case + result)
+
+
+def test_counts_stay_exact_past_sixteen_bits():
+    case = np.arange(210_000) // 3
+    missed, zero = np.full(len(case), D.NONCONTACT), 0 * case
+    history = CallHistory(Attempts(case, zero, zero, zero, zero, missed, missed, zero + 1, []), 70_000, 1)
+    assert (history.past.misses == np.arange(len(case)) % 3).all()
+    following = history.next(case[::3], zero[::3], zero[::3], 1)
+    assert (following.window_misses == 3).all() and not following.contacts.any()
+
+
+@given(st.lists(st.integers(0, 9), min_size=1))
+def test_the_median_of_counts_is_that_of_the_numbers(numbers):
+    assert median_of_counts(np.bincount(numbers)) == np.median(numbers)
+
+
+def test_lots_keep_their_values():
+    """Approved draws depend on them. Pandas mixes whole numbers with the same function."""
+    keys = fingerprints(pd.Series(["a", "17", "Z-9"]))
+    salt = np.random.SeedSequence([7, crc32(b"draw")]).generate_state(1, np.uint64)
+    assert lots(keys, 7, "draw").tolist() == (((pd.util.hash_array(keys ^ salt) >> 11) + 0.5) / 2**53).tolist()
 
 
 def test_lots_are_permanent_uniform_and_independent_between_purposes():

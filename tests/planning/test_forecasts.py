@@ -5,10 +5,21 @@ import pytest
 from adaptive import reports
 from adaptive.models.paradata import Paradata
 from adaptive.models.team import Persistence
-from adaptive.review import decide
+from adaptive.planning import forecast
+from adaptive.planning.field_plan import make_plan
+from adaptive.review import decide, fit_models
 from adaptive.simulation import simulated_study
 from adaptive.simulation.replicates import run_replicates
 from tests.planning.phone_survey import carrying_on, morning, opened, phone_survey
+
+
+def test_the_totals_of_carrying_on_need_no_plan():
+    study = simulated_study(600, days=30, worked=2, modes=("web", "visit"), budget=20_000)
+    models = fit_models(study.snapshot(), study.settings)
+    assert models.hazard.pending.sum() > 5
+    whole, _ = forecast.carrying_on(models, make_plan(models, None), np.random.default_rng(0))
+    totals = forecast.carry_on_totals(models, np.random.default_rng(0))
+    assert len(totals) == 6 and totals == {name: getattr(whole, name) for name in totals}
 
 
 def test_ranges_for_carrying_on_hold_the_final_count():

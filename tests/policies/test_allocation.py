@@ -1,11 +1,15 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from policies import Plan, Situation, allocate, carry_on
-from policies.error import eventual_weight
+from policies.error import LeastError, eventual_weight
+from policies.menu import Menu
 from policies.pilot import pilot
+from policies.search import price_level
 from policies.situation import FullSample, Prospects
 
 
@@ -29,6 +33,38 @@ def situation(chance, price, *, budget, depth=4, slots=12, variance=1.0, group=N
         budget=budget,
         spent=0.0,
         lot=np.random.default_rng(0).random(cases),
+    )
+
+
+@pytest.mark.parametrize("guess", [-9.0, 0.0, 1.2, 12.0])
+def test_the_price_is_found_from_any_guess(guess):
+    assert price_level(lambda level: 100 * np.exp(level), 300, guess) == pytest.approx(np.log(3), abs=1e-3)
+    assert price_level(lambda level: 1000.0 * (level > 2), 10, guess) == pytest.approx(2, abs=1 / 80)
+    assert price_level(lambda _: 5.0, 10, guess, highest=14.0) == 14
+
+
+def test_each_of_many_cases_gets_its_most_profitable_sequence():
+    rng = np.random.default_rng(0)
+    chance, worth = rng.uniform(0.05, 0.6, 20_000), rng.uniform(0, 12, 20_000)
+    menu = Menu.of(situation([chance], [1.0], budget=None, decay=0.7))
+    # An attempt pays if its chance times the worth covers its price.
+    margin = worth * chance * 0.7 ** np.arange(4)[:, None] - 1
+    clear = np.abs(margin).min(0) > 1e-3
+    assert (menu.depths[menu.choose(worth), 0] == (margin > 0).sum(0))[clear].all()
+
+
+@pytest.mark.parametrize("cases", [300, 60_000])
+def test_open_cases_alone_have_the_values_that_they_have_among_all(cases):
+    rng = np.random.default_rng(0)
+    whole, state = (
+        situation([np.full(cases, 0.3)], [1.0], budget=None, group=rng.normal(size=cases)),
+        rng.integers(3, size=cases),
+    )
+    sample = replace(whole.sample, responded=state == 0, subsampling=rng.choice([0, 1, 2.0], cases))
+    part, chance = replace(whole, sample=sample, case=np.flatnonzero(state == 1)), rng.random((state == 1).sum())
+    aim = LeastError(sample)
+    assert aim.of_open_cases(part)(chance) == pytest.approx(
+        aim.value(part.eventual(chance))[part.case], rel=1e-4, abs=0
     )
 
 

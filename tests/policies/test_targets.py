@@ -65,6 +65,14 @@ def test_targets_never_break_the_budget(seed, budget, needed):
     assert met(situation_of(seed, budget), [need], worth=20.0)[1] <= budget + 1e-3
 
 
+@pytest.mark.parametrize("worth", [0.0, 3.0])
+def test_a_premium_is_the_least_that_meets_its_target(worth):
+    offers, need = Offers.of(situation_of()), Requirement(GROUP, np.ones(CASES), np.array([90.0, 70, 45]))
+    settled = meet(offers, [need], np.full(CASES, worth), None)
+    enough, less = (need.gain(offers.interviews[offers.at(settled * share)]) for share in (1, 1 - 1e-6))
+    assert (enough >= need.needed).all() and (less < need.needed).all()
+
+
 def test_margins_go_before_targets_do():
     need = Requirement(GROUP, np.ones(CASES), np.array([50.0, 50, 50]))
     bare = met(situation_of(), [need])[1]
