@@ -8,8 +8,7 @@ from typing import Any
 
 import click
 
-from adaptive import __version__
-from adaptive.cli import process
+from adaptive import __version__, process
 from adaptive.errors import InputError
 
 process.tune()

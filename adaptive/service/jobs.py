@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
-from adaptive import workflows
+from adaptive import process, workflows
 from adaptive.dispositions import NAMES
 from adaptive.errors import InputError
 from adaptive.reports import mailings
@@ -56,6 +56,7 @@ def workers() -> Executor:
 
 
 def _begin() -> None:
+    process.tune()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the server decides when to stop
     if hasattr(os, "nice"):
         os.nice(5)

@@ -1,4 +1,4 @@
-"""Settings for the whole process, which a command may choose and a library may not."""
+"""Settings for the whole process, which a command or a worker may choose and a library may not."""
 
 import atexit
 import ctypes
@@ -6,7 +6,7 @@ import gc
 import os
 import platform
 
-_TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8  # from glibc's malloc.h
+_TRIM_THRESHOLD, _MMAP_MAX, _ARENA_MAX = -1, -4, -8  # from glibc's malloc.h
 
 
 def tune() -> None:
@@ -18,7 +18,7 @@ def tune() -> None:
     gc.set_threshold(400_000)
     atexit.register(gc.freeze)
     if platform.system() == "Linux" and platform.libc_ver()[0] == "glibc":
-        # With one heap for all threads and for Arrow, each step of a review reuses what the last one freed.
+        # With one heap for all threads, sizes and libraries, each step of a review reuses what the last one freed.
         os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
-        for option, value in {_ARENA_MAX: 1, _MMAP_THRESHOLD: 32 << 20, _TRIM_THRESHOLD: 128 << 20}.items():
+        for option, value in {_ARENA_MAX: 1, _MMAP_MAX: 0, _TRIM_THRESHOLD: 128 << 20}.items():
             ctypes.CDLL(None).mallopt(option, value)
