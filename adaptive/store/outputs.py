@@ -7,6 +7,7 @@ import os
 import secrets
 import time
 from collections.abc import Collection, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
@@ -22,6 +23,7 @@ from adaptive.errors import InputError
 from adaptive.store import permissions
 
 _SHEET_ROWS = 1_048_575
+_CELLS_AT_A_TIME, _MOST_THREADS = 200_000, 4
 _ABANDONED_AFTER = 3600  # seconds
 _failures: ContextVar[list[str] | None] = ContextVar("failures", default=None)
 
@@ -131,7 +133,16 @@ def _write_rows(table: pd.DataFrame, sink: BinaryIO, exact: Collection[str]) -> 
     texts = [column for column in (names, *columns) if column.type == pa.string()]
     if not all(pc.all(pc.string_is_ascii(text), min_count=0).as_py() for text in texts):
         sink.write(codecs.BOM_UTF8)
-    arrow_csv.write_csv(pa.table(columns, names=names.to_pylist()), sink)
+    rows, step = pa.table(columns, names=names.to_pylist()), _CELLS_AT_A_TIME // (len(columns) or 1) + 1
+
+    def as_text(start: int) -> pa.Buffer:
+        text = pa.BufferOutputStream()
+        arrow_csv.write_csv(rows.slice(start, step), text, arrow_csv.WriteOptions(include_header=not start))
+        return text.getvalue()
+
+    # Writing numbers as text is slow, and Arrow does it on one core.
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+        sink.writelines(pool.map(as_text, range(0, len(rows) or 1, step)))
 
 
 def write_excel(path: Path, sheets: Mapping[str, pd.DataFrame], *, private: bool = False) -> Path:
