@@ -102,6 +102,11 @@ def positions(ids: pd.Series, among: pd.Series) -> np.ndarray:
     return pc.index_in(*(pa.array(each, pa.large_string()) for each in (ids, among))).fill_null(-1).to_numpy()
 
 
+def is_among(ids: pd.Series, among: pd.Series) -> np.ndarray:
+    """As `Series.isin`, which would turn each of the others into a Python object and back."""
+    return positions(ids, among) >= 0
+
+
 def by_case_id(decisions: pd.DataFrame, ids: pd.Series) -> pd.DataFrame:
     """A table of DECISION_COLUMNS, with `case_id` in the place of `case`."""
     return decisions.assign(case=ids.array.take(decisions["case"].to_numpy())).rename(columns={"case": "case_id"})

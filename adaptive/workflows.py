@@ -57,8 +57,7 @@ class DecisionRun:
 def review(study: Study, as_of: date | str | None = None) -> ReviewRun:
     """A look back gets a folder of its own, and leaves the live files as they are."""
     with ThreadPoolExecutor(1) as beside:
-        # Reading the exports leaves the interpreter idle. A module that fails here fails again where it is used.
-        beside.map(import_module, ["adaptive.review", "adaptive.reports.morning"])
+        beside.submit(import_module, "adaptive.reports.morning")
         made = study.review(as_of)
     stored = study.stored_review(made)
     folder = study.out / LOOK_BACK if stored.looks_back else study.out

@@ -187,8 +187,10 @@ def estimate(folder: Path, as_json: bool) -> None:
 
 
 def _unheeded(study: Study, decision: Decision, action: str) -> str:
+    from adaptive.records import is_among
+
     actions, ordered = study.stored_review().actions, study.decided(decision)["case_id"]
-    found = actions["action"][actions["case_id"].isin(ordered)]
+    found = actions["action"][is_among(actions["case_id"], ordered)]
     parts = {
         "on which work is over": len(ordered) - len(found),
         "that a rule holds back today (`adaptive explain` says which)": (found != action).sum()

@@ -12,7 +12,7 @@ import pandas as pd
 
 from adaptive.errors import InputError
 from adaptive.fieldwork.groupings import BLANK, Grouping, is_number
-from adaptive.records import positions
+from adaptive.records import is_among, positions
 from adaptive.reports.briefing import Briefing
 from adaptive.reports.explanation import Explainer
 from adaptive.reports.fieldwork import standing_name
@@ -67,7 +67,9 @@ class CaseIndex:
     def of(cls, study: Study) -> CaseIndex:
         stored = study.stored_review()
         brief = Briefing(study.load_review(stored.number), study)
+        then = study.as_reviewed(stored)[0]  # first, since what follows can use its records
         lists, (now, standing, frame) = lists_in_force(study, take_in=False), study.cases_now()
+        lists = replace(lists, actions=_compact(lists.actions))
         ids = pd.Series(frame.index, dtype="str")
         row, at = positions(ids, lists.actions["case_id"]), positions(ids, now.records.cases["case_id"])
         finished = np.append(standing["finished"], False)[at]
@@ -89,8 +91,7 @@ class CaseIndex:
         orders = orders[orders["detail"] != "clear"]
         cases["order"], cases["order_number"] = orders["detail"], orders["number"]
 
-        then = study.as_reviewed(stored)[0]
-        explainer = Explainer.of(brief.review, then, brief.proposals)
+        explainer = Explainer.of(replace(brief.review, posterior={}), then, brief.proposals)
         called = positions(now.records.cases["case_id"], explainer.ids)[calls["case"].to_numpy()]
         explainer = replace(explainer, calls=calls.assign(case=called))  # with those made since the review
 
@@ -103,6 +104,8 @@ class CaseIndex:
             if name not in groups or name in lists.settings.frame.observed or is_number(then.records.covariates[name]):
                 groups[name] = Grouping(found.labels, np.append(found.code, len(found.labels) - 1)[reviewed])
                 as_in_frame.discard(name)
+        groups = {name: _narrow(found) for name, found in groups.items()}
+        explainer = replace(explainer, groupings={name: _narrow(found) for name, found in explainer.groupings.items()})
         proposals = brief.proposals.assign(place=positions(brief.proposals["case_id"], ids)).query("place >= 0")
         proposals = proposals.astype({"part": "category"})
         by_number = {int(number): rows["place"].unique() for number, rows in decided.groupby("number")}
@@ -117,7 +120,7 @@ class CaseIndex:
     def with_closed(self, ids: pd.Series) -> CaseIndex:
         """After results that were posted since it was made."""
         actions = self.lists.actions.copy()
-        closed = (positions(actions["case_id"], ids) >= 0) & (actions["action"] != "stop").to_numpy()
+        closed = is_among(actions["case_id"], ids) & (actions["action"] != "stop").to_numpy()
         if not closed.any():
             return self
         actions.loc[closed, ["action", "reason"]] = "stop", CLOSED_SINCE
@@ -244,6 +247,19 @@ class CaseIndex:
             "decision": query.decision,
         }
         return {about: value for about, value in said.items() if value}
+
+
+def _compact(actions: pd.DataFrame) -> pd.DataFrame:
+    """The index is copied from the worker that makes it, so its size is time."""
+    labels = {"action": "stop", "reason": CLOSED_SINCE}  # which `with_closed` gives
+    kinds = {
+        name: pd.CategoricalDtype(sorted({*actions[name].dropna().unique(), more})) for name, more in labels.items()
+    }
+    return actions.astype(kinds)
+
+
+def _narrow(groups: Grouping) -> Grouping:
+    return Grouping(groups.labels, groups.code.astype(np.min_scalar_type(len(groups.labels))))
 
 
 def _last_caller(calls: pd.DataFrame, cases: np.ndarray) -> pd.Series:

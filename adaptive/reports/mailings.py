@@ -11,6 +11,7 @@ import pandas as pd
 
 from adaptive.intake.frame_file import frame_file_columns
 from adaptive.phrases import counted
+from adaptive.records import is_among
 from adaptive.reports.briefing import Briefing
 from adaptive.reports.layout import Column, Row, Section, Table, interval_chart
 from adaptive.reports.layout.wording import capital, listed, money, sentences, whole
@@ -44,7 +45,7 @@ def printer_tables(study: Study) -> Iterator[tuple[PieceStatus, pd.DataFrame]]:
         if piece.name in settings.mailings:
             actions, planned = study.current_actions(take_in=False), review.next_attempts
             ids = actions["case_id"][actions["action"] == "attempt"]
-            ids = pd.Index(ids[ids.isin(planned["case_id"][planned[f"send {piece.name}"]])].sort_values())
+            ids = pd.Index(ids[is_among(ids, planned["case_id"][planned[f"send {piece.name}"]])].sort_values())
             table = pd.DataFrame({"case_id": ids, "piece": piece.name, "drop": piece.drop.isoformat()}, ids)
             if names := settings.mailings[piece.name].address:
                 table = pd.concat([table, frame_file_columns(study.folder, settings.frame, names, ids)], axis=1)

@@ -12,6 +12,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from adaptive.phrases import counted
+from adaptive.records import is_among
 from adaptive.reports import REVIEW_PAGE, business, charts, fieldwork, headlines, mailings, quality, refresh_work_lists
 from adaptive.reports.briefing import Briefing
 from adaptive.reports.decision import advice, decision
@@ -95,9 +96,9 @@ def _today(brief: Briefing) -> Section:
     if brief.over or not len(actions):
         return Section(title, ["Nothing is planned.", _proposed_cases(brief)], short)
     doing = listed(f"{whole(counts[action])} {words}" for action, words in _DOING.items() if counts[action])
-    waiting = actions["case_id"].isin(brief.proposals["case_id"][brief.proposals["pending"]])
+    waiting = is_among(actions["case_id"], brief.proposals["case_id"][brief.proposals["pending"]])
     waiting |= not (brief.stored and brief.stored.approval != "none")
-    meanwhile = int((np.where(waiting, actions["until_approved"], actions["action"]) == "attempt").sum())
+    meanwhile = int((np.where(waiting, actions["until_approved"] == "attempt", actions["action"] == "attempt")).sum())
     said = sentences(
         f"{counted(len(actions), 'case is', 'cases are')} open: {doing}.",
         brief.proposals["pending"].any() and "This takes the review's proposals as approved.",

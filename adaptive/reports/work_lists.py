@@ -33,6 +33,7 @@ _MOST_FILES = 250
 CHANGES = ("", "new", "new mode", "new time", "reassigned")
 REMOVED = "off the list"
 Address = Callable[[str], str | None]  # of the page for a case or a list
+_COMPARED = ["case_id", "action", "interviewer", "mode", "window"]
 _SINCE = {"new": "New", "changed": "New mode, time or owner", "removed": "Taken off"}
 
 
@@ -73,7 +74,7 @@ class WorkLists:
 
     @cached_property
     def _listed_before(self) -> pd.DataFrame | None:
-        return None if self.before is None else self._attempts(self.before)
+        return None if self.before is None else self._attempts(self.before[_COMPARED])
 
     @cached_property
     def today(self) -> pd.DataFrame:
@@ -183,6 +184,7 @@ def lists_in_force(study: Study, *, take_in: bool = True) -> WorkLists:
     earlier = [each for each in study.reviews() if each.as_of < stored.as_of]
     previous = max(earlier, key=lambda each: (each.as_of, each.number), default=None)
     now, before = study.current_actions(stored, take_in=take_in), previous and study.current_actions(previous)
+    before = None if before is None else before[_COMPARED]  # the service keeps these lists
     return WorkLists(now, before, study.settings, previous.as_of if previous else None)
 
 

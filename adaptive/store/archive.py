@@ -57,7 +57,7 @@ class RecordArchive:
     def version(self, kind: str) -> tuple[int, str | None]:
         """Changes whenever the table does."""
         latest = self._store.value("select max(revision) from batches where kind = ?", kind) or 0
-        return latest if self._until is None else self._until, self._store.generation
+        return latest if self._until is None else min(latest, self._until), self._store.generation
 
     def sources(self) -> list[RecordSource]:
         return all_sources(self._store)

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from adaptive.dispositions import Disposition
 from adaptive.fieldwork import Snapshot, closure
 from adaptive.fieldwork.households import what_is_due
-from adaptive.records import positions
+from adaptive.records import is_among, positions
 from adaptive.results.review import DaysWork, Review
 from adaptive.settings import Settings
 from adaptive.store import decisions
@@ -33,9 +33,7 @@ class Overtaken:
 
     @classmethod
     def of(cls, actions: pd.DataFrame, as_of: date, whole: Snapshot, settings: Settings) -> Overtaken:
-        case = (
-            pc.index_in(pa.array(actions["case_id"]), pa.array(whole.records.cases["case_id"])).fill_null(-1).to_numpy()
-        )
+        case = positions(actions["case_id"], whole.records.cases["case_id"])
         booked = (whole.status == Disposition.APPOINTMENT) & (whole.last_worked >= np.datetime64(as_of, "s"))
         closed = (case < 0) | closure.closed(whole, settings)[case]
         return cls(closed, booked[case] & ~closed)
@@ -105,13 +103,13 @@ def current_actions(store: Store, review: StoredReview, whole: Snapshot | None, 
     actions = review.actions.assign(**{name: _text(review.actions[name]) for name in ("action", "reason")})
     ids, waiting, pending = actions["case_id"], np.ones(len(actions), bool), review.pending()
     if review.approval != "none":
-        waiting = positions(ids, pending["case_id"].to_pandas()) >= 0
+        waiting = is_among(ids, pending["case_id"].to_pandas())
     interim = _text(actions.pop("until_approved"))
     differs = waiting & (interim != actions["action"])
     actions.loc[differs, "action"] = interim[differs]
     actions.loc[differs, "reason"] = "Carry on as before: the review's proposal for this case has not been approved."
-    if "treatment" in actions and len(pending := pending.filter(pc.field("kind") == "treatment")):
-        actions["treatment"] = actions["treatment"].mask(ids.isin(pending["case_id"].to_pylist()))
+    if "treatment" in actions and len(pending := pending.filter(pc.equal(pending["kind"], "treatment"))):
+        actions["treatment"] = actions["treatment"].mask(is_among(ids, pending["case_id"].to_pandas()))
     since = Overtaken.of(actions, review.as_of, whole, settings) if whole else None
     if whole:
         actions = _as_now_due(actions, whole, settings)
@@ -127,7 +125,7 @@ def current_actions(store: Store, review: StoredReview, whole: Snapshot | None, 
         orders = pa.concat_tables([decisions.decision_rows(store, number) for number in later]).to_pandas()
         orders = orders[orders["kind"] == "override"].drop_duplicates("case_id", keep="last").set_index("case_id")
         orders = orders[orders["detail"].isin(["hold", "stop"])]
-        ordered = ids.isin(orders.index)
+        ordered = is_among(ids, orders.index.to_series())
         actions.loc[ordered, "action"] = orders["detail"].loc[ids[ordered]].to_numpy()
         actions.loc[ordered, "reason"] = "Override: " + orders["reason"].loc[ids[ordered]].to_numpy(object)
     if since:

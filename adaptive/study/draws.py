@@ -16,7 +16,7 @@ from adaptive.intake.notices import examples
 from adaptive.intake.sample import Sample
 from adaptive.intake.stored import loosely
 from adaptive.phrases import counted
-from adaptive.records import DECISION_COLUMNS, table
+from adaptive.records import DECISION_COLUMNS, is_among, table
 from adaptive.settings import Settings, parse_settings
 from adaptive.store import decisions
 from adaptive.store.database import Store
@@ -108,7 +108,9 @@ def has_lots(rows: pa.Table) -> bool:
 def require_unworked(decision: decisions.StoredDecision, rows: pa.Table, snapshot: Snapshot) -> None:
     """Once the chosen cases have been worked, the draw is a fact, and the estimates need it."""
     chosen, ids = rows.filter(pc.field("chosen")), snapshot.records.cases["case_id"]
-    kept, treated = (ids.isin(chosen.filter(pc.field("kind") == kind)["case_id"].to_pylist()) for kind in BY_LOT[:2])
+    kept, treated = (
+        is_among(ids, chosen.filter(pc.field("kind") == kind)["case_id"].to_pandas()) for kind in BY_LOT[:2]
+    )
     day, responses = np.datetime64(decision.day, "s"), snapshot.records.responses
     worked = snapshot.last_worked >= day
     worked[responses["case"][responses["day"] >= day]] = True

@@ -104,8 +104,17 @@ class StoredRecords:
         self._until = until
         self._file_notices: list[str] = []
         self._kept: dict[str, tuple[Any, Any]] = {}
-        self._assembly: _Assembly | None = None
         self._searched: dict[str, tuple[Any, int]] = {}  # by table: under what, and up to which revision
+
+    def as_at(self, revision: int) -> StoredRecords:
+        """The records as they were. Until they change, what is built for the one serves the other too."""
+        past = StoredRecords(self.folder, self.store, until=revision)
+        past._kept = self._kept if revision == self.store.revision else dict(self._kept)
+        return past
+
+    @property
+    def _assembly(self) -> _Assembly | None:
+        return self._kept.get("records", (None, None))[1]
 
     def _reuse(self, what: str, key: Any, build: Any) -> Any:
         if what not in self._kept or self._kept[what][0] != key:
@@ -210,7 +219,8 @@ class StoredRecords:
             kept, state = self._assembly, self._state(toml)
             if kept and (kept.state, kept.as_of, kept.dated_after) == (state, as_of, dated_after):
                 return kept.sample, kept.records
-            kept = self._assembly = None  # its memory is needed for the new one
+            del kept
+            self._kept.pop("records", None)  # its memory is needed for the new one
             sample, revision = self.sample(toml), state[-1]
             calls, responses = self.archive.current("calls"), self.archive.current("responses")
             later = (stored.times(responses, "time") >= np.datetime64(as_of or date.max)).any()
@@ -232,7 +242,7 @@ class StoredRecords:
             sample = sample_of(pa.table({"case_id": sample.ids.take(np.union1d(*seen))}), settings)
             records = assembled(sample, calls, responses, settings, revision=revision, as_of=as_of)
         hides_nothing = not later and not settings.frame.from_calls
-        self._assembly = _Assembly(state, as_of, dated_after, sample, records, hides_nothing)
+        self._kept["records"] = None, _Assembly(state, as_of, dated_after, sample, records, hides_nothing)
         return sample, records
 
     def lifted(self, numbers: tuple[int, ...]) -> pd.Series:

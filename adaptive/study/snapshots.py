@@ -19,7 +19,7 @@ from adaptive.study.waves import Waves, with_carried
 
 class Snapshots:
     def __init__(self, folder: Path, stored: StoredRecords) -> None:
-        self._folder, self._records, self._waves = folder, stored, Waves(folder)
+        self._records, self._waves = stored, Waves(folder)
 
     def of(
         self, toml: SettingsFile, day: date, decisions: tuple[int, ...], *, dated_after: int | None = None
@@ -29,10 +29,7 @@ class Snapshots:
 
     def as_reviewed(self, review: StoredReview, toml: SettingsFile) -> Snapshot:
         """From the records and decisions that a stored review had."""
-        stored, decisions = (
-            StoredRecords(self._folder, self._records.store, until=review.revision),
-            review.decisions_then,
-        )
+        stored, decisions = self._records.as_at(review.revision), review.decisions_then
         return self._taken(stored, toml, review.as_of, decisions, *stored.records(toml, review.as_of, decisions))
 
     def whole(self, toml: SettingsFile) -> Snapshot:

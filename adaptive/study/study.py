@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import time
 from collections.abc import Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date
 from functools import cached_property
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -58,7 +60,9 @@ class Study(StudyFolder):
         """
         began, toml, store = time.perf_counter(), self._toml(), self._store
         day, today, generation = day_of(as_of, toml.settings), default_day(toml.settings), store.generation
-        self._take_in_files(toml)
+        with ThreadPoolExecutor(1) as beside:
+            beside.submit(import_module, "adaptive.review")  # reading the exports leaves the interpreter idle
+            self._take_in_files(toml)
         decided, previous = reviews.decisions_in_force(store), reviews.review_before(store, day)
         snapshot = self._snapshots.of(toml, day, decided)
         self._records.archive.release()
@@ -74,9 +78,8 @@ class Study(StudyFolder):
     def _decide(
         self, snapshot: Snapshot, settings: Settings, previous: StoredReview | None, policy: Policy | None
     ) -> Review:
-        # In this order, since another thread may be loading `adaptive.review` and all that it imports.
-        from adaptive.review import decide  # isort: skip
         from adaptive.indicators.follow_through import AdviceGiven
+        from adaptive.review import decide
 
         fit = given = None
         if previous:
@@ -152,10 +155,7 @@ class Study(StudyFolder):
         if not own:
             return review.exhibits
         toml, decided = SettingsFile(stored.settings_text), stored.decisions_then + own
-        if self.revision == stored.revision:  # the records are at hand
-            snapshot = self._snapshots.of(toml, stored.as_of, decided)
-        else:
-            snapshot = self._snapshots.as_reviewed(replace(stored, decisions_then=decided), toml)
+        snapshot = self._snapshots.as_reviewed(replace(stored, decisions_then=decided), toml)
         open_ = positions(review.next_attempts["case_id"], snapshot.records.cases["case_id"])
         return replace(
             review.exhibits,
