@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from adaptive.phrases import counted
 from adaptive.reports.briefing import Briefing
 from adaptive.reports.layout import Column, Section, Table
 from adaptive.reports.layout.wording import listed
@@ -25,6 +26,13 @@ def cautions(brief: Briefing) -> Section:
             rows.append({"order": 0, "on": outcome.label, "text": notice.removeprefix(f"{outcome.name}: ")})
         else:
             rows.append({"order": 2, "on": "Study", "text": _TEAM.sub("", notice)})
+    # The review's own notices were written before its proposals were approved.
+    if brief.outcomes and (stops := int(((brief.proposals["kind"] == "stop") & ~brief.proposals["pending"]).sum())):
+        said = (
+            f"Since the review, work has been stopped by score on {counted(stops, 'case')}. "
+            "That is not a random subsample, so only the model speaks for stopped cases."
+        )
+        rows.append({"order": 2, "on": "Study", "text": said})
     rows = [row | {"text": _for_a_reader(str(row["text"]))} for row in sorted(rows, key=lambda row: str(row["order"]))]
     table = Table("Cautions", [Column("on", "On"), Column("text", "Caution")], rows)
     return Section(

@@ -65,3 +65,21 @@ def test_the_clients_report_has_every_area_and_the_files_labels_and_no_interview
     assert len(tables["Smoking (share Daily) by area"]) == 360
     assert next(iter(tables)) == "Findings so far" and "Housing: Owner" in text
     assert "[interviewer] is ill" in text and not re.search(r"\bI\d{3}\b", text)
+
+
+def test_a_report_warns_of_stops_from_the_moment_that_they_are_approved(tmp_path):
+    made = simulated_study(300, days=42, worked=24, budget=6_000, seed=2)
+
+    def warnings():
+        cautions = tables_of(reports.write_report(study).read_text("utf-8")).get("Cautions", {}).get("Caution", [])
+        return [each for each in cautions if "not a random subsample" in each]
+
+    with Study.open(made.write(tmp_path)) as study:
+        study.review(made.as_of)
+        assert not warnings()
+        stopped = study.approve().counts["stopped"]
+        (said,) = warnings()
+        assert f"stopped by score on {stopped} cases" in said
+        study.review(made.as_of)
+        (said,) = warnings()
+        assert "of the weighted sample was stopped" in said
