@@ -61,9 +61,10 @@ class Study(StudyFolder):
         began, toml, store = time.perf_counter(), self._toml(), self._store
         day, today, generation = day_of(as_of, toml.settings), default_day(toml.settings), store.generation
         with ThreadPoolExecutor(1) as beside:
-            beside.submit(import_module, "adaptive.review")  # reading the exports leaves the interpreter idle
+            beside.submit(import_module, "adaptive.review")  # intake leaves the interpreter mostly idle
             self._take_in_files(toml)
-        decided, previous = reviews.decisions_in_force(store), reviews.review_before(store, day)
+            decided, previous = reviews.decisions_in_force(store), reviews.review_before(store, day)
+            self._records.records(toml, day, decided)  # the snapshot must wait, since a panel's needs the engine
         snapshot = self._snapshots.of(toml, day, decided)
         self._records.archive.release()
         seconds = time.perf_counter() - began

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 import pandas as pd
@@ -30,20 +31,20 @@ class Column:
     name: str | None = None
     heads: bool = False  # it names the row; by default the first column does
 
-    @property
+    @cached_property
     def numeric(self) -> bool:
         return self.show is not wording.text
 
-    def cell(self, row: Mapping[str, Any]) -> tuple[str, Any]:
-        """What is shown, and what it sorts by."""
+    def value(self, row: Mapping[str, Any]) -> Any:
+        """What a row sorts by; blank if it has nothing here."""
+        value = row.get(self.key[0] if isinstance(self.key, tuple) else self.key)
+        return "" if wording.missing(value) else f"{value:.8g}" if isinstance(value, float) else value
+
+    def shown(self, row: Mapping[str, Any]) -> str:
         show = row[self.show] if isinstance(self.show, str) else self.show
         if isinstance(self.key, tuple):
-            value = row.get(self.key[0])
-            shown = wording.span(value, row.get(self.key[1]), show)
-        else:
-            value = row.get(self.key)
-            shown = "" if value is None and not self.numeric else show(value)
-        return shown, "" if wording.missing(value) else f"{value:.8g}" if isinstance(value, float) else value
+            return wording.span(row.get(self.key[0]), row.get(self.key[1]), show)
+        return "" if (value := row.get(self.key)) is None and not self.numeric else show(value)
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,13 @@ class Table:
     @property
     def filled(self) -> list[Column]:
         """The columns that hold something."""
-        return [column for column in self.columns if any(column.cell(row)[1] != "" for row in self.rows)]
+        return [column for column in self.columns if any(column.value(row) != "" for row in self.rows)]
+
+    @staticmethod
+    def cells(columns: Sequence[Column], rows: Sequence[Mapping[str, Any]]) -> Iterator[list[tuple[Any, ...]]]:
+        """Row by row, all that the template needs, since a call from within it is slow."""
+        for row in rows:
+            yield [(c, c.numeric, c.shown(row), c.numeric and c.value(row), c.link and c.link(row)) for c in columns]
 
     def frame(self) -> pd.DataFrame:
         keys: dict[str, str] = {}
