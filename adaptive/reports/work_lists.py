@@ -183,8 +183,8 @@ def lists_in_force(study: Study, *, take_in: bool = True) -> WorkLists:
     stored = study.stored_review()
     earlier = [each for each in study.reviews() if each.as_of < stored.as_of]
     previous = max(earlier, key=lambda each: (each.as_of, each.number), default=None)
-    now, before = study.current_actions(stored, take_in=take_in), previous and study.current_actions(previous)
-    before = None if before is None else before[_COMPARED]  # the service keeps these lists
+    now = study.current_actions(stored, take_in=take_in)
+    before = study.current_actions(previous)[_COMPARED] if previous else None
     return WorkLists(now, before, study.settings, previous.as_of if previous else None)
 
 

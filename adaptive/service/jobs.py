@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from markupsafe import Markup
 
 from adaptive import process, workflows
@@ -33,6 +34,7 @@ from adaptive.workflows import DecisionRun
 
 Result = TypeVar("Result")
 FORM_SLOT = Markup("<!-- approval -->")
+_TRIM_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -60,12 +62,15 @@ def _begin() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the server decides when to stop
     if hasattr(os, "nice"):
         os.nice(5)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    threading.Thread(target=_watch, daemon=True).start()
 
 
-def _end_with_parent() -> None:
+def _watch() -> None:
+    """End with the server, and until then give back the memory that the last job has freed."""
     if parent := multiprocessing.parent_process():
-        parent.join()
+        while parent.is_alive():
+            parent.join(_TRIM_SECONDS)
+            pa.default_memory_pool().release_unused()
         os._exit(1)
 
 

@@ -7,6 +7,7 @@ source gives its key again or withdraws it.
 from __future__ import annotations
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,7 +35,7 @@ _SCHEMA = pa.schema(
 _NO_ROWS, _STAMPS = _SCHEMA.empty_table(), ("source", "revision", "taken_in", "came", "withdrawn")
 NO_KEYS = np.zeros(0, np.uint64)
 _TURNS = 2**20
-_BLOB_ROWS = 500_000  # keeps a blob far below SQLite's limit
+_BLOB_ROWS = 200_000  # keeps a blob far below SQLite's limit
 _SMALL, _MANY = 2_000, 50  # this many batches of fewer rows than that are merged, so that single pushes load quickly
 
 
@@ -151,13 +152,16 @@ class Ledger:
         for name, stamp in stamps.items():
             rows = rows.append_column(name, pa.repeat(pa.scalar(stamp, _SCHEMA.field(name).type), rows.num_rows))
         self._merge_small_batches()
-        for start in range(0, rows.num_rows, _BLOB_ROWS):
-            self._write(rows.slice(start, _BLOB_ROWS), revision)
+        self._write(rows, revision)
         return rows
 
     def _write(self, rows: pa.Table, revision: int) -> None:
-        row = {"kind": self.kind, "revision": revision, "size": rows.num_rows, "rows": blobs.pack(rows)}
-        self._store.insert("batches", row)
+        parts = [rows.slice(start, _BLOB_ROWS) for start in range(0, rows.num_rows or 1, _BLOB_ROWS)]
+        with ThreadPoolExecutor(1) as beside:  # the next part is compressed while one is stored
+            for part, blob in zip(parts, (beside.map if parts[1:] else map)(blobs.pack, parts), strict=True):
+                self._store.insert(
+                    "batches", {"kind": self.kind, "revision": revision, "size": len(part), "rows": blob}
+                )
 
     def _merge_small_batches(self) -> None:
         """Merge the run of small batches at the end. Every row keeps its own revision."""
