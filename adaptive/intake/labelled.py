@@ -2,6 +2,7 @@
 
 import io
 import re
+import threading
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,6 +19,7 @@ _SPSS_ORIGIN, _STATA_ORIGIN = np.datetime64("1582-10-14", "s"), np.datetime64("1
 _SPSS_FORMAT = re.compile(r"(?P<time>DATETIME|YMDHMS)|(?P<date>[AEJS]?DATE|QYR|MOYR|WKYR)|(?P<clock>[DM]?TIME)")
 _STATA_FORMAT = re.compile(r"%-?(?:t([cCdwmqh])|d)")
 _MONTHS_IN = {"m": 1, "q": 3, "h": 6}
+_ONE_AT_A_TIME = threading.Lock()  # pyreadstat 1.3.4 keeps the file that it is reading in a global variable
 
 
 def read_labelled(data: bytes, source: str, columns: Sequence[str] | None, encoding: str | None) -> TextTable:
@@ -26,11 +28,13 @@ def read_labelled(data: bytes, source: str, columns: Sequence[str] | None, encod
     # The library knows only some of the display formats that mark a number as a date.
     options: dict[str, Any] = {"encoding": encoding, "user_missing": True, "disable_datetime_conversion": True}
     try:
-        _, meta = read(io.BytesIO(data), metadataonly=True, **options)
+        with _ONE_AT_A_TIME:
+            _, meta = read(io.BytesIO(data), metadataonly=True, **options)
         limits.require_within(len(meta.column_names), limits.COLUMNS, "columns", source)
         limits.require_within(meta.number_rows or 0, limits.ROWS, "rows", source)
         wanted = [meta.column_names[i] for i in positions_of(columns, meta.column_names)]
-        values, chosen = read(io.BytesIO(data), usecols=wanted, output_format="dict", **options)
+        with _ONE_AT_A_TIME:
+            values, chosen = read(io.BytesIO(data), usecols=wanted, output_format="dict", **options)
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, OverflowError, TypeError) as error:
         raise ValueError(error) from None
     shown, with_missing = {}, {}
