@@ -15,9 +15,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from markupsafe import Markup
 
-from adaptive import workflows
+from adaptive import process, workflows
 from adaptive.dispositions import NAMES
 from adaptive.errors import InputError
 from adaptive.reports import mailings
@@ -33,6 +34,7 @@ from adaptive.workflows import DecisionRun
 
 Result = TypeVar("Result")
 FORM_SLOT = Markup("<!-- approval -->")
+_TRIM_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -56,15 +58,19 @@ def workers() -> Executor:
 
 
 def _begin() -> None:
+    process.tune()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the server decides when to stop
     if hasattr(os, "nice"):
         os.nice(5)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    threading.Thread(target=_watch, daemon=True).start()
 
 
-def _end_with_parent() -> None:
+def _watch() -> None:
+    """End with the server, and until then give back the memory that the last job has freed."""
     if parent := multiprocessing.parent_process():
-        parent.join()
+        while parent.is_alive():
+            parent.join(_TRIM_SECONDS)
+            pa.default_memory_pool().release_unused()
         os._exit(1)
 
 
