@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from time import perf_counter
 
 import numpy as np
@@ -53,14 +54,17 @@ class Recommendation:
     models: FittedModels
     planned: FieldPlan
     day_list: DayList
-    actions: pd.DataFrame
     proposals: pd.DataFrame  # a table of DECISION_COLUMNS
 
     @classmethod
     def of(cls, models: FittedModels, policy: Policy | None, *, foresee: bool) -> Recommendation:
         planned = make_plan(models, policy, foresee=foresee)
         now = today(planned)
-        return cls(models, planned, now, action_table(models.hazard, planned, now), proposals(planned, now))
+        return cls(models, planned, now, proposals(planned, now))
+
+    @cached_property
+    def actions(self) -> pd.DataFrame:
+        return action_table(self.models.hazard, self.planned, self.day_list)
 
     @property
     def snapshot(self) -> Snapshot:
