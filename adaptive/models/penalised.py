@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -15,6 +15,7 @@ from adaptive.models.threads import cached_property
 from adaptive.models.variance_components import Residuals, working_model
 
 TOLERANCE = 2e-3
+_LAST_STEP = 10  # tolerances; the error that a true Newton step leaves is a small part of it
 _MANY_ROWS = 5000
 _LEAST_DISPERSION = 1e-6  # else an outcome that the covariates determine exactly would overwhelm the prior numerically
 
@@ -137,9 +138,8 @@ def fit(
         distance = np.sqrt(abs(step @ (score + prior.gradient(precision, mean))))
         if found.stretch is not None:
             dispersion = max(dispersion * np.exp(2 * found.stretch), _LEAST_DISPERSION)
-        # Where the step is Newton's own, the error that it leaves is a small part of it.
         newtons = constant is None or found.stretch is not None
-        if settled and distance < (10 if newtons else 1) * tolerance:
+        if settled and distance < (_LAST_STEP if newtons else 1) * tolerance:
             break
         now = objective.descend(now, step, pull)
         if distance > 3 and not np.allclose(now.coefficients, mean + step):
@@ -157,6 +157,31 @@ def fit(
     else:
         step = np.zeros(size)
     return Posterior(prior, now.coefficients + step, covariance, log_scale, dispersion, information)
+
+
+def one_step(
+    last: Posterior,
+    design: Design,
+    y: np.ndarray,
+    prior: Prior,
+    family: Family,
+    weight: np.ndarray | None,
+    tolerance: float,
+) -> Posterior | None:
+    """The posterior after a few more rows: one Newton step, with the last fit's covariance and scales.
+
+    None if that step is too long to end a search with this `tolerance`, or overshoots because much was learned.
+    """
+    weight, precision = np.ones(len(y)) if weight is None else weight, prior.precision(last.log_scale)
+    objective = Objective(design.linear, weight / last.dispersion, family_loss(family, y))
+    now = objective.at(last.mean)
+    gradient = prior.gradient(precision, last.mean) - design.score(objective.weight * now.fitted)
+    step = last.covariance @ gradient
+    if (squared := step @ gradient) > (_LAST_STEP * tolerance) ** 2:
+        return None
+    # With the right curvature the gain is half the squared length.
+    gain = now.value - objective.at(last.mean + step).value + step @ prior.gradient(precision, last.mean + step / 2)
+    return replace(last, prior=prior, mean=last.mean + step) if gain >= squared / 4 else None
 
 
 def _dispersion(now: Solution, weight: np.ndarray, parameters: float, before: float = 1.0) -> float:

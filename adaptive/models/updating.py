@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from adaptive.models.newton import Family
-from adaptive.models.penalised import TOLERANCE, Design, fit
+from adaptive.models.penalised import TOLERANCE, Design, fit, one_step
 from adaptive.models.posterior import Information, Posterior, Prior
 from adaptive.models.power_prior import Likelihood, learned_power, likelihood_of
 from adaptive.results.indicators import Borrowed
@@ -52,6 +52,8 @@ class Updater:
 
     previous: dict[str, np.ndarray] | None = None
     tolerance: float = TOLERANCE
+    # In a simulated run: each model's last full fit, from which one step may do instead of a search.
+    searched: dict[str, Posterior] | None = None
     saved: dict[str, np.ndarray] = field(default_factory=dict)  # the next review's `previous`
     _powers: list[Borrowed] = field(default_factory=list)
 
@@ -66,17 +68,20 @@ class Updater:
             alone = self.fit(f"{label}, alone", data) if any(source.power is None for source in sources) else None
             prior = replace(prior, borrowed=self._borrow(label, sources, alone))
         names, start, dispersion = self._start(label, prior)
-        posterior = fit(
-            data.design,
-            data.y,
-            prior,
-            data.family,
-            weight=data.weight,
-            start=start,
-            dispersion=dispersion,
-            shared=data.information,
-            tolerance=self.tolerance,
-        )
+        model, posterior = (data.design, data.y, prior, data.family), None
+        if (last := (self.searched or {}).get(label)) and last.prior.names == prior.names:
+            posterior = one_step(last, *model, data.weight, self.tolerance)
+        if posterior is None:
+            posterior = fit(
+                *model,
+                weight=data.weight,
+                start=start,
+                dispersion=dispersion,
+                shared=data.information,
+                tolerance=self.tolerance,
+            )
+            if self.searched is not None:
+                self.searched[label] = posterior
         self.saved |= {
             f"{label}.names": names,
             f"{label}.mean": np.concatenate([posterior.mean, posterior.log_scale]),

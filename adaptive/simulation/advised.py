@@ -27,7 +27,7 @@ from adaptive.settings.protocol import WEEKDAYS
 from adaptive.simulation.setups import Setup
 from adaptive.simulation.world import NO_TIME, AttemptResults, Log, Round
 
-TOLERANCE = 0.25  # of the solver; it moves a scenario's means by under a tenth of the spread between its runs
+TOLERANCE = 0.25  # of the solver, in posterior standard deviations
 _AWAIT_ANSWERS = 3  # days that an invitation is given, however short the time
 _USUAL_HOURS = (-1, 9 * 60, 20 * 60)  # as a span, where the study names no hours
 
@@ -50,7 +50,7 @@ class Instructions:
     pace: float  # interviewers' attempts a day, if the review left some for later
     spent: float
     proposals: pd.DataFrame
-    posterior: dict[str, np.ndarray]
+    updater: Updater  # with the review's fits
 
     @classmethod
     def of(cls, review: Recommendation) -> Instructions:
@@ -79,21 +79,23 @@ class Instructions:
             pace=by_interviewers.sum() if (now.reason == CODE[Reason.LATER]).any() else np.inf,
             spent=planned.situation.spent,
             proposals=review.proposals,
-            posterior=review.posterior,
+            updater=review.models.updater,
         )
 
 
 def refitted(
-    snapshot: Snapshot, settings: Settings, previous_fit: dict[str, np.ndarray] | None, like: Paradata
+    snapshot: Snapshot, settings: Settings, last: Updater, like: Paradata, *, final: bool = False
 ) -> FittedModels:
-    """A review's models, but the search from the last fit ends sooner: well inside the noise between runs."""
-    return FittedModels.of(snapshot, settings, Updater(previous_fit, TOLERANCE), like)
+    """A review's models, but each search from the last fit ends sooner: well inside the noise between runs.
+
+    The `final` standard errors rest on the outcome models' covariances, so those are always formed anew.
+    """
+    kept = {label: fit for label, fit in (last.searched or {}).items() if not (final and label.startswith("outcome"))}
+    return FittedModels.of(snapshot, settings, Updater(last.saved, TOLERANCE, kept), like)
 
 
-def instructions_for(
-    snapshot: Snapshot, setup: Setup, previous_fit: dict[str, np.ndarray] | None = None
-) -> Instructions:
-    models = refitted(snapshot, setup.settings_on(snapshot.as_of), previous_fit, setup.start)
+def instructions_for(snapshot: Snapshot, setup: Setup, last: Updater) -> Instructions:
+    models = refitted(snapshot, setup.settings_on(snapshot.as_of), last, setup.start)
     return Instructions.of(Recommendation.of(models, setup.policy, foresee=False))
 
 
@@ -120,12 +122,19 @@ class AdvisedTeam:
     def _booked(self, case: np.ndarray) -> np.ndarray:
         return self._latest[case] == Disposition.APPOINTMENT
 
+    @property
+    def _has_money(self) -> bool:
+        """With less than the dearest interview costs, there is nothing left for a review to decide."""
+        budget = self.setup.settings.budget
+        return budget is None or budget - self._spent >= (self.setup.price + self.setup.fee).max()
+
     def rounds(self, day: date) -> Iterator[Round]:
         setup, elapsed = self.setup, (day - self.start.as_of).days
         regular = setup.adapts or bool(setup.settings.subsample.phases)
-        reviewed = not elapsed or day == setup.scenario.switch_on or (regular and not elapsed % self._every)
+        due = regular and not elapsed % self._every and self._has_money
+        reviewed = not elapsed or day == setup.scenario.switch_on or due
         if reviewed and elapsed:
-            self._take(instructions_for(self.snapshot(day), setup, self.posterior))
+            self._take(instructions_for(self.snapshot(day), setup, self.updater))
         working = works_on(setup.settings, np.array([day_number(day)])).item()
         for turn in range(setup.settings.attempts_per_day * working):
             yield from self._work(day, turn, listed=reviewed and setup.adapts and not turn)
@@ -142,7 +151,7 @@ class AdvisedTeam:
     def _take(self, instructions: Instructions) -> None:
         copied = ("attempts", "allowed", "tries", "last_day", "last_mode")
         self._instructions = replace(instructions, **{name: getattr(instructions, name).copy() for name in copied})
-        self._spent, self.posterior = instructions.spent, instructions.posterior
+        self._spent, self.updater = instructions.spent, instructions.updater
         place = {name: k for k, name in enumerate(self.log.interviewers.tolist())}
         self._interviewer = np.array([*(place.get(name, -1) for name in instructions.interviewers), -1])[
             instructions.interviewer

@@ -21,6 +21,7 @@ from adaptive.fieldwork.costs import spent
 from adaptive.fieldwork.periods import refuse_simulation
 from adaptive.indicators.balance import study_balance, study_covariates
 from adaptive.indicators.rates import study_rates
+from adaptive.models.updating import Updater
 from adaptive.phrases import counted
 from adaptive.results.estimates import OutcomeEstimate
 from adaptive.review import fit_models
@@ -70,9 +71,9 @@ def simulate(
 
     with Workers(workers, fits=replicates * len(scenarios)) as team:
         fitted = fit_models(snapshot, settings)
-        practice, posterior = TeamPractice.of(fitted.paradata), fitted.updater.saved
+        practice = TeamPractice.of(fitted.paradata)
         setups = [setup_of(name, scenario, fitted, practice) for name, scenario in scenarios.items()]
-        instructions = [instructions_for(snapshot, setup, posterior) for setup in setups]
+        instructions = [instructions_for(snapshot, setup, fitted.updater) for setup in setups]
         replicate = _Replicate(fitted, setups, instructions, review_every)
         runs = pd.DataFrame([row for rows in team.begin(replicate, replicates, "Simulating")() for row in rows])
     described = {setup.name: setup.description for setup in setups}
@@ -103,25 +104,25 @@ class _Replicate:
         draw = PosteriorDraw(self.fitted, np.random.default_rng([paradata.settings.seed, number]))
         rows = []
         for setup, instructions in zip(self.setups, self.instructions, strict=True):
-            final, posterior = run_scenario(paradata.snapshot, setup, instructions, draw, self.review_every)
-            rows.append({"replicate": number, "scenario": setup.name} | _measured(final, setup, draw, posterior))
+            final, last = run_scenario(paradata.snapshot, setup, instructions, draw, self.review_every)
+            rows.append({"replicate": number, "scenario": setup.name} | _measured(final, setup, draw, last))
         return rows
 
 
 def run_scenario(
     start: Snapshot, setup: Setup, instructions: Instructions, draw: PosteriorDraw, review_every: int
-) -> tuple[Snapshot, dict[str, np.ndarray]]:
-    """What is known on the morning after the last day, and the posterior of the run's last review."""
+) -> tuple[Snapshot, Updater]:
+    """What is known on the morning after the last day, and the fits of the run's last review."""
     log = Log(draw.records, draw.outcomes)
     log.expect(draw.pending, draw.pending_day)
     team = AdvisedTeam(start, setup, instructions, log, review_every=review_every, seed=draw.seed + 1)
     run_fieldwork(PosteriorWorld(draw, setup.scenario.incentive), team, log, start.as_of, setup.settings.end)
-    return team.snapshot(setup.settings.end + timedelta(1)), team.posterior
+    return team.snapshot(setup.settings.end + timedelta(1)), team.updater
 
 
-def _measured(final: Snapshot, setup: Setup, draw: PosteriorDraw, posterior: dict[str, np.ndarray]) -> dict[str, Any]:
+def _measured(final: Snapshot, setup: Setup, draw: PosteriorDraw, last: Updater) -> dict[str, Any]:
     settings = setup.settings
-    fitted = refitted(final, settings, posterior, setup.start) if settings.outcomes else None
+    fitted = refitted(final, settings, last, setup.start, final=True) if settings.outcomes else None
     attempts = fitted.paradata.attempts if fitted else Attempts.of(final, settings)
     balance = study_balance(final, final.responded, final.subsampling, study_covariates(final), {})
     row = {

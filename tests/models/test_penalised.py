@@ -10,7 +10,7 @@ from scipy.special import digamma
 
 from adaptive.models.attempt_design import AttemptDesign, Factor
 from adaptive.models.outcome_design import OutcomeDesign
-from adaptive.models.penalised import Regression, expit, fit
+from adaptive.models.penalised import Regression, expit, fit, one_step
 from adaptive.models.posterior import Prior, Term
 from adaptive.models.pspp import propensity_spline
 from adaptive.models.skew import posterior_mean
@@ -158,3 +158,28 @@ def test_an_outcomes_factored_design_acts_as_its_full_matrix(seed, pairs, groups
             assert np.allclose(each.score(weight[:, columns]), full.T @ weight[:, columns], atol=1e-2)
         product = each.information(weight[:, 0]) @ coefficients[:, 0]
         assert np.allclose(product, full.T @ (weight[:, 0] * (full @ coefficients[:, 0])), atol=0.1)
+
+
+def test_one_step_serves_for_a_few_more_rows_and_declines_many():
+    rng = np.random.default_rng(5)
+    x = sm.add_constant(rng.normal(size=(6000, 3)))
+    y, prior = 1.0 * (rng.random(6000) < expit(x @ [0.2, 0.5, -0.5, 0])), Prior.of([flat(4)])
+    last = fit(Regression(x[:500]), y[:500], prior, "binary")
+    few, many = (one_step(last, Regression(x[:n]), y[:n], prior, "binary", None, 0.25) for n in (550, 6000))
+    exact = sm.Logit(y[:550], x[:550]).fit(disp=0)
+    assert (
+        np.abs((few.mean - exact.params) / exact.bse).max() < 0.1 < np.abs((last.mean - exact.params) / exact.bse).max()
+    )
+    assert many is None
+
+
+def test_the_residual_variance_and_the_scale_agree_with_reml_where_groups_are_many_and_small():
+    rng, group = np.random.default_rng(6), np.arange(900) // 3
+    x = sm.add_constant(rng.normal(size=900))
+    y = x @ [1, 0.5] + rng.normal(0, 0.6, 300)[group] + rng.normal(0, 0.8, 900)
+    prior = Prior.of([flat(2), Term([""] * 300, 0.3, component="groups")], spread=100)
+    exact = sm.MixedLM(y, x, group).fit(reml=True)
+    for dispersion in (None, 0.01, 9.0):
+        found = fit(Regression(x, group, 300), y, prior, "normal", dispersion=dispersion)
+        assert found.dispersion == pytest.approx(exact.scale, rel=5e-3)
+        assert 0.09 * np.exp(2 * found.log_scale[0]) == pytest.approx(exact.cov_re[0, 0], rel=5e-3)

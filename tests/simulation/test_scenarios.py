@@ -42,7 +42,7 @@ def played(fitted, seed=0, **changes):
     snapshot, practice = fitted.hazard.paradata.snapshot, TeamPractice.of(fitted.hazard.paradata)
     setup = setup_of("test", Scenario(**{"policy": "carry_on"} | changes), fitted, practice)
     draw = PosteriorDraw(fitted, np.random.default_rng(seed))
-    final, _ = run_scenario(snapshot, setup, instructions_for(snapshot, setup, fitted.updater.saved), draw, 7)
+    final, _ = run_scenario(snapshot, setup, instructions_for(snapshot, setup, fitted.updater), draw, 7)
     calls = final.records.calls
     return final, calls[calls["day"] >= pd.Timestamp(snapshot.as_of)]
 
