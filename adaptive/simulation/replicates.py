@@ -19,6 +19,7 @@ import loky
 from rich.console import Console
 from rich.progress import track
 
+from adaptive import process
 from adaptive.errors import InputError
 from adaptive.models.threads import one_blas_thread
 
@@ -135,6 +136,7 @@ def _next(tasks: deque[range]) -> range | None:
 
 
 def _prepare() -> None:
+    process.tune()
     import_module("adaptive.review")
     # loky searches for garbage every second, and need not search the libraries.
     gc.freeze()
