@@ -16,7 +16,7 @@ from adaptive.intake.layouts import TABLES
 from adaptive.intake.stored import natural_order
 from adaptive.store import erasure, posting, withdrawals
 from adaptive.store.database import Store
-from adaptive.store.ledger import NO_KEYS, Ledger, arrival, arrivals, concatenated
+from adaptive.store.ledger import NO_KEYS, Ledger, arrival, arrivals, concatenated, only
 from adaptive.store.sources import IncomingRows, Intake, RecordSource, SourceChange, all_sources, note_labels
 from adaptive.store.withdrawals import CopyComparison, UnconfirmedWithdrawal
 
@@ -81,9 +81,9 @@ class RecordArchive:
         rows = rows.append_column("precedence", pa.array(precedence)).append_column("add_only", pa.array(add_only))
         rows = rows.append_column("in_parts", pa.array(np.isin(source, [s.id for s in sources if not s.settings])))
         if kind == "frame" and (source != source[:1]).any():
-            return rows.filter(precedence == largest_by(rows["key"].to_numpy(), precedence))
+            return only(rows, precedence == largest_by(rows["key"].to_numpy(), precedence))
         if kind == "calls" and (source != source[:1]).any():
-            rows = rows.filter(copies.distinct_calls(rows, precedence, place[source] > 0))
+            rows = only(rows, copies.distinct_calls(rows, precedence, place[source] > 0))
         if kind == "calls" and not copies.keyed_alike(rows):
             rows = rows.filter(copies.under_latest_keys(rows, rows["precedence"].to_numpy()))
         return rows

@@ -43,6 +43,11 @@ def concatenated(tables: list[pa.Table]) -> pa.Table:
     return pa.concat_tables(tables, promote_options="default")
 
 
+def only(rows: pa.Table, keep: np.ndarray) -> pa.Table:
+    """As `Table.filter`, which copies the rows even if it keeps them all."""
+    return rows if keep.all() else rows.filter(keep)
+
+
 @dataclass(frozen=True)
 class _Part:
     """A batch, with the columns by which rows are looked up."""
@@ -110,7 +115,7 @@ class Ledger:
             rows = concatenated([blobs.unpack(blob) for blob in read])
             new = pc.greater(rows["revision"], self.revision)
             new = new if until is None else pc.and_(new, pc.less_equal(rows["revision"], until))
-            self.extend(rows if pc.all(new).as_py() else rows.filter(new))
+            self.extend(only(rows, new.to_numpy()))
 
     def extend(self, rows: pa.Table) -> None:
         """Put saved rows in force, in place of their earlier versions."""
@@ -192,8 +197,7 @@ class Ledger:
         taken = rows["taken_in"]
         if ("time" not in rows.column_names or rows["time"].null_count) and self.kind != "frame":
             taken = pa.array(-largest_by(rows["key"].to_numpy(), -taken.to_numpy()))
-        rows = rows.append_column("first_taken", taken)
-        return rows if keep.all() else rows.filter(keep)
+        return only(rows.append_column("first_taken", taken), keep)
 
 
 def arrival(revision: int, turn: int) -> int:
