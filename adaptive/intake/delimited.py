@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -22,6 +23,12 @@ _BLOCK_BYTES = 1 << 20
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252")
 _END = '\uffff"'  # read after the last line: it is a row of its own, unless it closes a quote that was left open
 _NOTE = re.compile(r'[ "]*(# |(grand )?totals?\b|\(?[\d,]+ (rows|records)\b|[-=_*]{3})', re.IGNORECASE)
+
+
+class _Parsed(NamedTuple):
+    table: pa.Table  # the rows that have as many values as the header
+    uneven: list[arrow_csv.InvalidRow]
+    unclosed: arrow_csv.InvalidRow | None  # in which a quotation mark opens and never closes
 
 
 def read_delimited(data: bytes, source: str, names: Sequence[str] | None, encoding: str | None) -> TextTable:
@@ -82,9 +89,9 @@ def _count(text: bytes, mark: bytes, start: int = 0) -> int:
 
 
 def _head(text: bytes, separator: str, source: str) -> list[list[str]]:
-    widths = {row.number: row.actual_columns for row in _parse(text, separator, 1, [0])[1][:-1]}
+    widths = {row.number: row.actual_columns for row in _parse(text, separator, 1, [0]).uneven}
     limits.require_within(width := max(widths.values(), default=1), limits.COLUMNS, "columns", source)
-    table, (*uneven, _) = _parse(text, separator, width, range(width))
+    table, uneven, _ = _parse(text, separator, width, range(width))
     rows = zip(*_evened(table, uneven, separator).to_pydict().values(), strict=True)
     return [list(row[: widths.get(number, 1)]) for number, row in enumerate(rows, 1)]
 
@@ -93,19 +100,19 @@ def _body(
     text: bytes, start: int, separator: str, width: int, wanted: list[int], skip: int, source: str
 ) -> tuple[pa.Table, np.ndarray]:
     """The rows from byte `start` on, without the notes between them, and the line on which each starts."""
-    table, (*uneven, end) = _parse(text, separator, width, wanted or [0], start)
-    lines, notes = np.arange(skip + 1, skip + 1 + end.number, dtype=np.int32), []
+    table, uneven, unclosed = _parse(text, separator, width, wanted or [0], start)
+    lines, notes = np.arange(len(table) + len(uneven) + 1, dtype=np.int32) + (skip + 1), []
     # Whether values hold line breaks.
-    broken = text.find(b'"', start) >= 0 and end.number <= _count(text, b"\n", start) + (text[-1:] != b"\n")
-    table = _evened(_parse(text, separator, width, range(width), start)[0] if broken else table, uneven, separator)
+    broken = text.find(b'"', start) >= 0 and len(lines) <= _count(text, b"\n", start) + (text[-1:] != b"\n")
+    table = _evened(_parse(text, separator, width, range(width), start).table if broken else table, uneven, separator)
     if broken:
         lines[1:] += np.cumsum(sum(pc.count_substring(column, "\n").to_numpy() for column in table.columns))
 
     def fault(row: arrow_csv.InvalidRow, what: str) -> InputError:
         return InputError(f"{source}, line {lines[row.number - 1]}: {what}. Mend the line, or export the file again.")
 
-    if not end.text.startswith(_END):
-        raise fault(end, "a quotation mark opens here and never closes")
+    if unclosed:
+        raise fault(unclosed, "a quotation mark opens here and never closes")
     for row in uneven:
         surplus = row.actual_columns - width
         if _NOTE.match(row.text):
@@ -120,22 +127,22 @@ def _body(
     return table.take(records), lines[records]
 
 
-def _parse(
-    text: bytes, separator: str, width: int, keep: Sequence[int], start: int = 0
-) -> tuple[pa.Table, list[arrow_csv.InvalidRow]]:
-    """The rows that have `width` values, and the others. The last of the others holds the mark of the end."""
+def _parse(text: bytes, separator: str, width: int, keep: Sequence[int], start: int = 0) -> _Parsed:
     rows, quoted = memoryview(text)[start:], text.find(b'"', start) >= 0
     if quoted and _count(text, f'{separator} "'.encode(), start):  # Arrow takes a quotation mark after a space for text
         rows = memoryview(
             re.sub(rf'(?m)(?:^|(?<=[{separator}])) *("[^"]*(?:""[^"]*)*")'.encode(), rb"\1", text[start:])
         )
-    text = b"".join([rows, ("\n" * (rows[-1:] not in (b"", b"\n")) + _END + separator * width).encode()])
+    if marked := quoted or not rows:  # Arrow refuses an empty text
+        rows = memoryview(
+            b"".join([rows, ("\n" * (rows[-1:] not in (b"", b"\n")) + _END + separator * width).encode()])
+        )
     names = [str(i) for i in keep]
 
-    def read(block_size: int) -> tuple[pa.Table, list[arrow_csv.InvalidRow]]:
+    def read(block_size: int) -> _Parsed:
         uneven: list[arrow_csv.InvalidRow] = []
         table = arrow_csv.read_csv(
-            pa.py_buffer(text),
+            pa.py_buffer(rows),
             # With threads, Arrow does not number the uneven rows.
             arrow_csv.ReadOptions(column_names=list(map(str, range(width))), use_threads=False, block_size=block_size),
             arrow_csv.ParseOptions(
@@ -146,12 +153,13 @@ def _parse(
             ),
             arrow_csv.ConvertOptions(include_columns=names, column_types=dict.fromkeys(names, pa.string())),
         )
-        return table, uneven
+        last = uneven.pop() if marked else None
+        return _Parsed(table, uneven, last if last and not last.text.startswith(_END) else None)
 
     try:
         return read(_BLOCK_BYTES)
     except pa.ArrowInvalid:  # a row is longer than a block, as after a quotation mark that never closes
-        return read(len(text))
+        return read(len(rows))
 
 
 def _evened(table: pa.Table, uneven: list[arrow_csv.InvalidRow], separator: str) -> pa.Table:
@@ -160,6 +168,6 @@ def _evened(table: pa.Table, uneven: list[arrow_csv.InvalidRow], separator: str)
         return table
     width, places = uneven[0].expected_columns, np.array([row.number - 1 for row in uneven])
     texts = ((row.text + separator * width).rsplit(separator, row.actual_columns)[0] + "\n" for row in uneven)
-    mended, _ = _parse("".join(texts).encode(), separator, width, [int(name) for name in table.column_names])
+    mended = _parse("".join(texts).encode(), separator, width, [int(name) for name in table.column_names]).table
     order = np.argsort(np.r_[np.delete(np.arange(len(table) + len(uneven)), places), places])
     return pa.concat_tables([table, mended]).take(order)
