@@ -54,7 +54,10 @@ class ServedPage:
 
 def workers() -> Executor:
     """Two, so that the queue can be brought up to date during a review."""
-    return ProcessPoolExecutor(2, multiprocessing.get_context("spawn"), _begin)
+    pool = ProcessPoolExecutor(2, multiprocessing.get_context("spawn"), _begin)
+    for _ in range(2):  # each starts with its first job, and takes most of a second to load
+        pool.submit(os.getpid)
+    return pool
 
 
 def _begin() -> None:

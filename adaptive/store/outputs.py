@@ -137,7 +137,8 @@ def _write_rows(table: pd.DataFrame, sink: BinaryIO, exact: Collection[str]) -> 
 
     def as_text(start: int) -> pa.Buffer:
         text = pa.BufferOutputStream()
-        arrow_csv.write_csv(rows.slice(start, step), text, arrow_csv.WriteOptions(include_header=not start))
+        options = arrow_csv.WriteOptions(include_header=not start, batch_size=step)
+        arrow_csv.write_csv(rows.slice(start, step), text, options)
         return text.getvalue()
 
     # Writing numbers as text is slow, and Arrow does it on one core.
