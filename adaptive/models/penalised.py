@@ -119,7 +119,11 @@ def fit(
     formed_at = None  # the curvature, when the information was last formed
 
     def outdated() -> bool:
-        return formed_at is None or weight @ np.abs(now.curvature - formed_at) > tolerance / 2 * (weight @ formed_at)
+        if formed_at is None:
+            return True
+        # The few rows behind a rare coefficient may change much while the total hardly does.
+        change = np.abs(now.curvature - formed_at)
+        return weight @ change > tolerance / 2 * (weight @ formed_at) or (change > 50 * tolerance * formed_at).any()
 
     for _ in range(60):
         if constant is not None:

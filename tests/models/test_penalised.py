@@ -183,3 +183,15 @@ def test_the_residual_variance_and_the_scale_agree_with_reml_where_groups_are_ma
         found = fit(Regression(x, group, 300), y, prior, "normal", dispersion=dispersion)
         assert found.dispersion == pytest.approx(exact.scale, rel=5e-3)
         assert 0.09 * np.exp(2 * found.log_scale[0]) == pytest.approx(exact.cov_re[0, 0], rel=5e-3)
+
+
+def test_a_rare_groups_standard_error_does_not_depend_on_the_start():
+    rng, rows = np.random.default_rng(7), 60_000
+    x = np.column_stack([np.ones(rows), np.arange(rows) < 15])
+    y, prior = 1.0 * (rng.random(rows) < 0.3) * (x[:, 1] == 0), Prior.of([Term(["all", "rare"], 3.0)])
+    level = np.log(y.mean() / (1 - y.mean()))
+    for start in (None, np.array([level, -2.0])):
+        found = fit(Regression(x), y, prior, "binary", start=start)
+        chance = expit(x @ found.mean)
+        exact = np.linalg.inv(x.T * (chance * (1 - chance)) @ x + np.eye(2) / 9)
+        assert found.sd == pytest.approx(np.sqrt(exact.diagonal()), rel=0.05)
