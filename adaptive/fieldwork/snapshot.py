@@ -17,7 +17,7 @@ from adaptive.fieldwork.periods import Periods, release
 from adaptive.fieldwork.phases import with_outside_draws
 from adaptive.fieldwork.reserve import HeldBack, hold_back
 from adaptive.fieldwork.selection import HOLDBACK, NOTHING, Decided, Selection, fingerprints, lots, selection
-from adaptive.records import DECISION_COLUMNS, Records, table
+from adaptive.records import DECISION_COLUMNS, Records, is_among, table
 from adaptive.settings import Settings
 
 _FINAL = [Disposition.INTERVIEW, Disposition.INELIGIBLE]
@@ -189,7 +189,7 @@ class Snapshot:
         for rows, column in ((self.calls, "result"), (self.responses, "status")):
             never[rows["case"][rows[column] == Disposition.OPT_OUT.value]] = True
         if len(kept := records.opt_outs):
-            never |= records.cases["case_id"].isin(kept["case_id"][kept["is_result"] | (not results_only)]).to_numpy()
+            never |= is_among(records.cases["case_id"], kept["case_id"][kept["is_result"] | (not results_only)])
         return never
 
     @cached_property

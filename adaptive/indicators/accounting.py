@@ -12,6 +12,7 @@ from adaptive.fieldwork import Snapshot, closure
 from adaptive.fieldwork.attempts import Attempts
 from adaptive.fieldwork.calendar import day_number
 from adaptive.fieldwork.selection import HOLDBACK
+from adaptive.records import is_among
 from adaptive.results.exhibits import DrawMade, RecordState, SampleFacts
 from adaptive.settings import Settings
 
@@ -49,7 +50,9 @@ def undated(snapshot: Snapshot) -> tuple[np.ndarray, np.ndarray]:
     """The cases whose calls have no date, and those whose interview has none."""
     records, answered = snapshot.records, np.zeros(snapshot.size, bool)
     calls, responses = (
-        records.cases["case_id"].isin(ids).to_numpy() if (ids := records.undated.get(name)) else answered.copy()
+        is_among(records.cases["case_id"], pd.Series(list(ids), dtype="str"))
+        if (ids := records.undated.get(name))
+        else answered.copy()
         for name in ("calls", "responses")
     )
     answered[records.responses["case"].to_numpy()] = True

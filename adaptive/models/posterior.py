@@ -187,18 +187,24 @@ class Covariance:
     def overlaps(self, member: np.ndarray) -> np.ndarray:
         """Sums of the squares in I - S C S, by pairs of components, where C is this matrix and S^2 the precision.
 
-        They steer the search for the scales and not where it ends, so one small term is summed over a sample of levels.
+        They steer the search for the scales and not where it ends, so the dearest are summed over a sample of levels.
         """
         width, first = len(self.root), self._first
         inner, outer = self.precision[:width], self.precision[width:]
         scaled = member[:width] * inner[:, None]
         total = scaled.T @ (first**2 @ scaled) + np.diag((1 - 2 * inner * first.diagonal()) @ member[:width])
         if len(outer):
-            own, product, random = 1 - outer / self.diagonal, first @ self._reach, member[width]
-            across = np.outer(random, np.einsum("ij,ij->i", product, first) @ scaled)
+            own, random, stride = 1 - outer / self.diagonal, member[width], 1 + width // (2 * _ENOUGH_LEVELS)
+            some = first[::stride]
+            product: np.ndarray = some.astype(self._working) @ self._reach.astype(self._working)
+            across = np.outer(random, stride * np.einsum("ij,ij->i", product, some) @ scaled[::stride])
             few, weight = np.arange(0, len(own), 1 + len(own) // _ENOUGH_LEVELS), outer * own * self.gain**2
             carried = np.vdot(first, gram(self.cross, weight[few], few)) * len(own) / len(few)
-            within = own @ own - 2 * carried + np.einsum("ij,ji->", product, product)
+            block = product[:, ::stride]
+            squares = (
+                stride**2 * np.einsum("ij,ji->", block, block) - (stride**2 - stride) * (block.diagonal() ** 2).sum()
+            )
+            within = own @ own - 2 * carried + squares
             total += across + across.T + within * np.outer(random, random)
         return total
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
+from adaptive.models.threads import meanwhile
 from adaptive.phrases import counted
 from adaptive.planning.aims import StudyPolicy
 from adaptive.planning.area_targets import area_summary
@@ -30,7 +31,10 @@ def advice(
 ) -> tuple[Advice, list[str]]:
     """The forecasts, targets and advice, with their notices."""
     models, situation, plan, ours = policy.models, planned.situation, planned.plan, planned.outlook
-    followed, (carried_on, usual) = following_the_plan(models, planned, rng), carrying_on(models, planned, rng)
+    own_rng = rng.spawn(1)[0]
+    with meanwhile(lambda: carrying_on(models, planned, own_rng), cases=models.snapshot.size) as as_usual:
+        followed = following_the_plan(models, planned, rng)
+    carried_on, usual = as_usual.result()
 
     cases = models.snapshot.records.cases
     row = positions(cases["case_id"].iloc[situation.case], actions["case_id"])
