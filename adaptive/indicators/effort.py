@@ -80,7 +80,8 @@ def calling_times(snapshot: Snapshot, settings: Settings) -> CallingTimes | None
     if not timed.any():
         return None
     booked = np.append(False, (result[:-1] == Disposition.APPOINTMENT) & (case[:-1] == case[1:]))
-    day, clock = (each.astype(np.int32) for each in np.divmod(time.view(np.int64)[timed], 86400))
+    day, clock = np.empty((2, timed.sum()), np.int32)
+    np.divmod(time.view(np.int64)[timed], 86400, out=(day, clock), casting="unsafe")
     of_week = weekday(day).astype(np.int16)
     band = (np.searchsorted(HOUR_BANDS, np.arange(24), side="right") - 1).astype(np.int16)
     cell, cold = of_week * len(HOUR_BANDS) + band[clock // 3600], (~booked & (result != Disposition.UNKNOWN))[timed]
@@ -98,10 +99,11 @@ def calling_times(snapshot: Snapshot, settings: Settings) -> CallingTimes | None
 
 def _hours(interviewer: np.ndarray, day: np.ndarray, clock: np.ndarray) -> float:
     named = interviewer >= 0
-    shift, shifts = pd.factorize(interviewer[named] + (day[named].astype(np.int64) << 32), size_hint=1024)
+    team, day = interviewer.max(initial=0) + np.int64(1), day[named]
+    shift, shifts = pd.factorize(day * team + interviewer[named], size_hint=1024)
     first, last = np.full(len(shifts), 86400, np.int32), np.zeros(len(shifts), np.int32)
-    np.minimum.at(first, shift, clock[named])
-    np.maximum.at(last, shift, clock[named])
+    np.minimum.at(first, shift, clock := clock[named])
+    np.maximum.at(last, shift, clock)
     return float((last - first).sum() / 3600)
 
 

@@ -40,7 +40,7 @@ from adaptive.results.estimates import Estimates
 from adaptive.results.exhibits import Exhibits
 from adaptive.results.indicators import Indicators
 from adaptive.results.review import Review
-from adaptive.review.gathering import accounts, exhibits
+from adaptive.review.gathering import WorkDone, accounts, exhibits
 from adaptive.settings import Settings
 from policies import Policy
 
@@ -110,8 +110,8 @@ def decide(
     indicators, indicator_notices = watched.result()
 
     @_timed(seconds, "estimates")
-    def describe() -> Estimates:
-        return with_periods(estimates_of(estimator), estimator, snapshot)
+    def describe() -> tuple[WorkDone, Estimates]:
+        return WorkDone.of(models.paradata), with_periods(estimates_of(estimator), estimator, snapshot)
 
     with meanwhile(describe, cases=snapshot.size) as described, _timed(seconds, "plan"):
         made = Recommendation.of(models, policy, foresee=True)
@@ -120,11 +120,11 @@ def decide(
         standing, unmet = compliance(models, planned, made.day_list)
         alternatives = next_attempts(models.hazard, planned, made.day_list)
         mailings, unrecorded = mailing_plan(planned, models.hazard.pending)
-    estimates = described.result()
+    done, estimates = described.result()
 
     @_timed(seconds, "exhibits")
     def gather() -> Exhibits:
-        return exhibits(models, estimator, planned, made.proposals, followed or [], given.day if given else None)
+        return exhibits(models, estimator, done, planned, made.proposals, followed or [], given.day if given else None)
 
     with meanwhile(gather, cases=snapshot.size) as gathered, _timed(seconds, "forecast"):
         pace = Pace.of(models.paradata)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from datetime import date
 
 import numpy as np
@@ -16,11 +17,12 @@ from adaptive.fieldwork.costs import Charges
 from adaptive.indicators import accounting, effort
 from adaptive.indicators.composition import composition
 from adaptive.indicators.interviewers import compare_interviewers
+from adaptive.models.paradata import Paradata
 from adaptive.planning.day_list import DayList
 from adaptive.planning.field_plan import FieldPlan
 from adaptive.planning.proposal_effects import proposal_effects
 from adaptive.planning.reasons import ACTIONS, ATTEMPT
-from adaptive.results.exhibits import Exhibits, FollowThrough, WorkLeft
+from adaptive.results.exhibits import CallingTimes, Exhibits, FollowThrough, Returns, RunningTotals, WorkLeft
 from adaptive.results.review import Accounts, Counts, DaysWork, DrawProposed
 from adaptive.settings import Settings
 
@@ -50,9 +52,35 @@ def _counted(names: list[str], codes: np.ndarray) -> dict[str, int]:
     return dict(zip(names, np.bincount(codes, minlength=len(names)).tolist(), strict=True))
 
 
+@dataclass(frozen=True)
+class WorkDone:
+    """The exhibits that go through every call. They need no plan."""
+
+    progress: RunningTotals
+    earlier_progress: RunningTotals | None
+    modes: list[Returns]
+    callbacks: list[Returns]
+    calling_times: CallingTimes | None
+
+    @classmethod
+    def of(cls, paradata: Paradata) -> WorkDone:
+        snapshot, settings, earlier = paradata.snapshot, paradata.settings, None
+        progress, modes = _spending(snapshot, settings, paradata.attempts)
+        for then in snapshot.earlier_waves[:1]:
+            earlier, _ = _spending(then.snapshot, then.settings, Attempts.of(then.snapshot, then.settings))
+        callbacks = effort.by_callback(settings, paradata.call_history, modes)
+        return cls(progress, earlier, modes, callbacks, effort.calling_times(snapshot, settings))
+
+
+def _spending(snapshot: Snapshot, settings: Settings, attempts: Attempts) -> tuple[RunningTotals, list[Returns]]:
+    charges = Charges.of(snapshot, settings, attempts)
+    return effort.progress(snapshot, settings, charges), effort.by_mode(settings, attempts, charges)
+
+
 def exhibits(
     models: FittedModels,
     estimator: FittedModels,
+    done: WorkDone,
     planned: FieldPlan,
     proposals: pd.DataFrame,
     followed: list[FollowThrough],
@@ -60,12 +88,7 @@ def exhibits(
 ) -> Exhibits:
     """All but the frontier, which waits for the forecast. The estimates come from the models of the `estimator`."""
     snapshot, settings, attempts, limits = models.snapshot, models.settings, models.paradata.attempts, planned.limits
-    charges = Charges.of(snapshot, settings, attempts)
-    modes, ahead, depth = effort.by_mode(settings, attempts, charges), planned.outlook, planned.plan.attempts
-    earlier = None
-    for then in snapshot.earlier_waves[:1]:
-        charged = Charges.of(then.snapshot, then.settings, Attempts.of(then.snapshot, then.settings))
-        earlier = effort.progress(then.snapshot, then.settings, charged)
+    ahead, depth = planned.outlook, planned.plan.attempts
     shares = []
     if estimator.snapshot.responded.any():
         final, observed = estimator.design_based.weights.final, settings.frame.observed
@@ -73,11 +96,7 @@ def exhibits(
     left = (float(each.sum()) for each in (ahead.attempts, ahead.interviews, ahead.cost))
     return Exhibits(
         standings=accounting.standings(snapshot, settings, limits.case),
-        progress=effort.progress(snapshot, settings, charges),
-        earlier_progress=earlier,
-        modes=modes,
-        callbacks=effort.by_callback(settings, models.paradata.call_history, modes),
-        calling_times=effort.calling_times(snapshot, settings),
+        **vars(done),
         trends=trends(estimator),
         interviewers=compare_interviewers(models.hazard),
         composition=shares,
