@@ -150,11 +150,11 @@ class Study(StudyFolder):
 
     def approved_exhibits(self, review: Review, stored: StoredReview) -> Exhibits:
         """A review's exhibits, with the sample as it stands under those of its proposals that are approved."""
-        from adaptive.indicators import accounting
-
         own = tuple(each.number for each in decisions.standing(self._store) if each.review == stored.number)
         if not own:
             return review.exhibits
+        from adaptive.indicators import accounting
+
         toml, decided = SettingsFile(stored.settings_text), stored.decisions_then + own
         snapshot = self._snapshots.as_reviewed(replace(stored, decisions_then=decided), toml)
         open_ = positions(review.next_attempts["case_id"], snapshot.records.cases["case_id"])

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
 import pandas as pd
+from markupsafe import Markup
 
 from adaptive.reports.layout import wording
 from adaptive.reports.layout.wording import Format
@@ -46,6 +47,12 @@ class Column:
             return wording.span(row.get(self.key[0]), row.get(self.key[1]), show)
         return "" if (value := row.get(self.key)) is None and not self.numeric else show(value)
 
+    def kinds_of_cell(self, rows: Sequence[Mapping[str, Any]]) -> Sequence[Hashable]:
+        """Equal where the rows' cells are."""
+        if self.link or isinstance(self.key, tuple) or isinstance(self.show, str):
+            return range(len(rows))
+        return [repr(row.get(self.key)) for row in rows]
+
 
 @dataclass(frozen=True)
 class Table:
@@ -78,10 +85,23 @@ class Table:
         return [column for column in self.columns if any(column.value(row) != "" for row in self.rows)]
 
     @staticmethod
-    def cells(columns: Sequence[Column], rows: Sequence[Mapping[str, Any]]) -> Iterator[list[tuple[Any, ...]]]:
-        """Row by row, all that the template needs, since a call from within it is slow."""
-        for row in rows:
-            yield [(c, c.numeric, c.shown(row), c.numeric and c.value(row), c.link and c.link(row)) for c in columns]
+    def drawn(
+        columns: Sequence[Column], rows: Sequence[Mapping[str, Any]], cells: Callable[..., Markup], *options: Any
+    ) -> Markup:
+        """The rows' HTML. The template's macro `cells` draws each distinct cell once, since a long table has few.
+
+        It ends each with "<>", which no escaped text can hold.
+        """
+        by_column = []
+        for c in columns:
+            kinds = c.kinds_of_cell(rows)
+            examples = dict(zip(kinds, rows, strict=True))
+            parts = [
+                (c, c.numeric, c.shown(r), c.numeric and c.value(r), c.link and c.link(r)) for r in examples.values()
+            ]
+            html = dict(zip(examples, str(cells(parts, *options)).split("<>")[:-1], strict=True))
+            by_column.append(map(html.__getitem__, kinds))
+        return Markup("".join(f"<tr>{''.join(row)}</tr>\n" for row in zip(*by_column, strict=True)))
 
     def frame(self) -> pd.DataFrame:
         keys: dict[str, str] = {}
