@@ -27,7 +27,6 @@ from adaptive.planning.actions import action_table, proposals
 from adaptive.planning.advice import advice
 from adaptive.planning.aims import StudyPolicy
 from adaptive.planning.compliance import compliance
-from adaptive.planning.cost_error import cost_error_frontier
 from adaptive.planning.day_list import DayList, today
 from adaptive.planning.field_plan import FieldPlan, make_plan
 from adaptive.planning.forecast import expected_today, headline_forecast
@@ -37,7 +36,6 @@ from adaptive.planning.next_attempts import next_attempts
 from adaptive.planning.periods import for_the_released
 from adaptive.records import by_case_id
 from adaptive.results.estimates import Estimates
-from adaptive.results.exhibits import Exhibits
 from adaptive.results.indicators import Indicators
 from adaptive.results.review import Review
 from adaptive.review.gathering import WorkDone, accounts, exhibits
@@ -122,18 +120,16 @@ def decide(
         mailings, unrecorded = mailing_plan(planned, models.hazard.pending)
     done, estimates = described.result()
 
-    @_timed(seconds, "exhibits")
-    def gather() -> Exhibits:
-        return exhibits(models, estimator, done, planned, made.proposals, followed or [], given.day if given else None)
-
-    with meanwhile(gather, cases=snapshot.size) as gathered, _timed(seconds, "forecast"):
+    with _timed(seconds, "forecast"):
         pace = Pace.of(models.paradata)
         advised, missed = advice(
             StudyPolicy(models), planned, actions, estimates, headline_forecast(pace, followed), rng
         )
         advised, periods = with_later_samples(advised, models, planned, settings)
-        frontier = cost_error_frontier(planned.situation, planned.plan, advised.forecast.plan.error)
-    by_size, to_check = size_response(estimator)
+    with _timed(seconds, "exhibits"):
+        error, last_review = advised.forecast.plan.error, given.day if given else None
+        shown = exhibits(models, estimator, done, planned, made.proposals, error, followed or [], last_review)
+        by_size, to_check = size_response(estimator)
     return Review(
         as_of=snapshot.as_of,
         revision=snapshot.records.revision,
@@ -144,7 +140,7 @@ def decide(
         indicators=indicators,
         compliance=standing,
         advice=advised,
-        exhibits=replace(gathered.result(), frontier=frontier),
+        exhibits=shown,
         borrowing=models.updater.powers,
         notices=[
             *snapshot.records.notices,

@@ -18,6 +18,7 @@ from adaptive.indicators import accounting, effort
 from adaptive.indicators.composition import composition
 from adaptive.indicators.interviewers import compare_interviewers
 from adaptive.models.paradata import Paradata
+from adaptive.planning.cost_error import cost_error_frontier
 from adaptive.planning.day_list import DayList
 from adaptive.planning.field_plan import FieldPlan
 from adaptive.planning.proposal_effects import proposal_effects
@@ -83,10 +84,11 @@ def exhibits(
     done: WorkDone,
     planned: FieldPlan,
     proposals: pd.DataFrame,
+    error: float,
     followed: list[FollowThrough],
     last_review: date | None,
 ) -> Exhibits:
-    """All but the frontier, which waits for the forecast. The estimates come from the models of the `estimator`."""
+    """`error` is the forecast's for the plan. The `estimator` is the models that the estimates come from."""
     snapshot, settings, attempts, limits = models.snapshot, models.settings, models.paradata.attempts, planned.limits
     ahead, depth = planned.outlook, planned.plan.attempts
     shares = []
@@ -101,7 +103,7 @@ def exhibits(
         interviewers=compare_interviewers(models.hazard),
         composition=shares,
         follow_through=followed,
-        frontier=None,
+        frontier=cost_error_frontier(planned.situation, planned.plan, error),
         work_left=WorkLeft(len(depth), int(depth.any(1).sum()), *left),
         proposals=proposal_effects(proposals, snapshot, planned.situation, planned.plan),
         records=accounting.record_state(snapshot, settings, attempts, last_review),
