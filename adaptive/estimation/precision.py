@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from adaptive.estimation.fitted import FittedModels
+from adaptive.models.matrices import with_zero
 from adaptive.models.outcomes import OutcomeFit
 from policies.error import eventual_weight
 from policies.situation import FullSample
@@ -63,7 +64,7 @@ class ExpectedVariance:
         fixed -= self.sum(design.fraction * share**2 * fit.residual_variance)
         if (clusters := made.design.rest.group) is not None:
             # Predictions hold a cluster's effect only as far as its answers have shown it.
-            unseen = np.append(1 / made.posterior.covariance.diagonal, 0)[clusters] * design.correction[design.psu]
+            unseen = with_zero(1 / made.posterior.covariance.diagonal)[clusters] * design.correction[design.psu]
             exposed = share * made.slope
             together = pd.factorize(clusters * np.int64(self.groups) + self.group, size_hint=1024)[0]
             fixed += self.sum(unseen * exposed * (np.bincount(together, exposed)[together] - exposed))

@@ -11,6 +11,7 @@ from adaptive.dispositions import Disposition
 from adaptive.errors import InputError, suggestion
 from adaptive.fieldwork.history import History
 from adaptive.models.earlier import past_waves
+from adaptive.models.matrices import with_zero
 from adaptive.models.paradata import Paradata, StageData
 from adaptive.models.penalised import expit
 from adaptive.models.posterior import Posterior
@@ -89,13 +90,13 @@ class Hazard:
 
         The interviewer is taken to be the one who had the case last.
         """
-        paradata, design, draws = self.paradata, self.data[stage].layout, coefficients.shape[1]
+        paradata, design = self.paradata, self.data[stage].layout
         _, slopes, *effects = design.split(coefficients)
         logit = design.case_slopes(slopes, paradata.covariates, case, context)
         levels = {"interviewer": self._last_interviewer, "cluster": paradata.cluster[0]}
         for (kind, names), effect in zip(paradata.factors(stage), effects, strict=True):
             if names:
-                logit += np.vstack([effect, np.zeros(draws)])[levels[kind][case]]
+                logit += with_zero(effect)[levels[kind][case]]
         return logit
 
     def chances(

@@ -66,7 +66,7 @@ class Regression:
         matrix, own = self.matrix, np.zeros(1)
         if self.group is not None:
             matrix = matrix - with_zero(np.asarray(covariance.cross) * covariance.gain[:, None])[self.group]
-            own = np.append(1 / covariance.diagonal, 0.0)[self.group]
+            own = with_zero(1 / covariance.diagonal)[self.group]
         carried = matrix @ covariance.root.T
         return np.einsum("ij,ij->i", carried, carried) + own
 
